@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unwind/unwind.h"
+
+/* A frame record is the caller's frame pointer and then the return address. */
+struct isa {
+	u8 word, sp, fp, aux;
+};
+
+static const struct isa isas[GUESTCC_ISA_COUNT] = {
+	[GUESTCC_ISA_X86_64] = { .word = 8, .sp = 7, .fp = 6, .aux = 3 },
+	[GUESTCC_ISA_I386] = { .word = 4, .sp = 4, .fp = 5, .aux = 3 },
+	[GUESTCC_ISA_A64] = { .word = 8, .sp = 31, .fp = 29, .aux = 30 },
+};
+
+/* The three registers that a step recovers, and the address that goes with them. */
+struct caller {
+	u64 pc, sp, fp, aux;
+	bool has_fp, has_aux;
+};
+
+/* Linux's selector for 32-bit user code under a 64-bit kernel. */
+#define X86_USER32_CS 0x23
+
+static bool is_known(const struct guestcc_regs *regs, unsigned int reg)
+{
+	return reg < GUESTCC_REGS && regs->known >> reg & 1;
+}
+
+static __always_inline int read_stack(struct unwind *unwind, unsigned int word, u64 addr,
+				      u64 *value)
+{
+	if (word == 4)
+		addr = (u32)(addr + unwind->regs.stack_base);
+	return guestcc_memory_read(unwind->memory, addr, word, value);
+}
+
+static void add_frame(struct unwind *unwind, u64 pc)
+{
+	unwind->chain[unwind->len++] = pc;
+	unwind->frames++;
+}
+
+void guestcc_unwind_start(struct unwind *unwind)
+{
+	bool user = unwind->regs.flags & GUESTCC_REGS_USER;
+	u64 pc = unwind->regs.pc;
+
+	unwind->chain[unwind->len++] = user ? GUESTCC_MARK_GUEST_USER : GUESTCC_MARK_GUEST_KERNEL;
+	add_frame(unwind, pc < GUESTCC_MARK_MIN ? pc : GUESTCC_MARK_MIN - 1);
+}
+
+/* Turns a stored code address into a linear one. Returns 0, or why it ends the stack. */
+static __always_inline int make_linear(const struct guestcc_regs *regs, unsigned int word, u64 *pc)
+{
+	if (!*pc)
+		return GUESTCC_END_NULL;
+	if (word == 4) {
+		*pc = (u32)(*pc + regs->code_base);
+		return 0;
+	}
+	/* Bit 55 tells which half of arm64's address space a signed pointer belongs to. */
+	if (regs->pc_mask)
+		*pc = *pc >> 55 & 1 ? *pc | regs->pc_mask : *pc & ~regs->pc_mask;
+	/* No machine has addresses wider than 57 bits, and marks must stay unambiguous. */
+	if ((u64)((s64)(*pc << 7) >> 7) != *pc || *pc >= GUESTCC_MARK_MIN)
+		return GUESTCC_END_BAD_FRAME;
+	return 0;
+}
+
+static void enter_caller(struct guestcc_regs *regs, const struct isa *isa, const struct caller *c)
+{
+	regs->pc = c->pc;
+	regs->r[isa->sp] = c->sp;
+	regs->r[isa->fp] = c->fp;
+	regs->r[isa->aux] = c->aux;
+	regs->known = 1U << isa->sp | (u32)c->has_fp << isa->fp | (u32)c->has_aux << isa->aux;
+}
+
+/* Follows up to @steps frame records. Inlined for each word size: most samples spend time here. */
+static __always_inline int follow_records(struct unwind *unwind, const struct isa *isa,
+					  const unsigned int word, u32 steps)
+{
+	struct guestcc_regs *regs = &unwind->regs;
+	u64 sp = regs->r[isa->sp], fp = regs->r[isa->fp];
+	u64 *const first = unwind->chain + unwind->len, *out = first;
+	int end = 0;
+
+	for (; steps; steps--) {
+		u64 next, pc;
+
+		if (!fp || fp < sp || fp % 4) {
+			end = !fp    ? GUESTCC_END_NULL :
+			      fp % 4 ? GUESTCC_END_BAD_FRAME :
+				       GUESTCC_END_NOT_RISING;
+			break;
+		}
+		end = read_stack(unwind, word, fp, &next);
+		end = end ?: read_stack(unwind, word, fp + word, &pc);
+		end = end ?: make_linear(regs, word, &pc);
+		if (!end && unwind->is_code && !unwind->is_code(unwind, pc))
+			end = GUESTCC_END_BAD_FRAME;
+		if (end)
+			break;
+		*out++ = pc;
+		sp = fp + 2ULL * word;
+		fp = next;
+	}
+	if (out != first) {
+		unwind->len += out - first;
+		unwind->frames += out - first;
+		enter_caller(regs, isa, &(struct caller){ out[-1], sp, fp, .has_fp = true });
+		regs->flags |= GUESTCC_REGS_RETURN;
+	}
+	return end;
+}
+
+static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
+{
+	bool trusted = unwind->regs.flags & GUESTCC_REGS_USER ? unwind->user_fp : unwind->kernel_fp;
+	u32 steps = unwind->find_rule ? 1 : unwind->max_frames - unwind->frames;
+
+	if (!trusted || !is_known(&unwind->regs, isa->fp))
+		return GUESTCC_END_NO_RULE;
+	if (isa->word == 8)
+		return follow_records(unwind, isa, 8, steps);
+	return follow_records(unwind, isa, 4, steps);
+}
+
+static int find_cfa(struct unwind *unwind, const struct isa *isa, const struct guestcc_rule *rule,
+		    u64 *cfa)
+{
+	int end = 0;
+
+	if (!is_known(&unwind->regs, rule->cfa_reg))
+		return GUESTCC_END_NO_RULE;
+	*cfa = unwind->regs.r[rule->cfa_reg] + rule->cfa_off;
+	if (rule->cfa == GUESTCC_CFA_LOAD) {
+		end = read_stack(unwind, isa->word, *cfa, cfa);
+		*cfa += rule->cfa_add;
+	} else if (rule->cfa == GUESTCC_CFA_PLT && (int)(unwind->regs.pc & 15) >= rule->cfa_add) {
+		*cfa += isa->word;
+	}
+	return end;
+}
+
+/* The caller's value of @reg. Returns 0, or the end that needing it would bring. */
+static __always_inline int recover(struct unwind *unwind, const struct isa *isa, u64 cfa,
+				   unsigned int reg, u8 how, int off, u64 *value)
+{
+	const struct guestcc_regs *regs = &unwind->regs;
+
+	if (how == GUESTCC_SAVED_AT_CFA)
+		return read_stack(unwind, isa->word, cfa + off, value);
+	if (how == GUESTCC_SAVED_SAME && is_known(regs, reg)) {
+		*value = regs->r[reg];
+		return 0;
+	}
+	if (how == GUESTCC_SAVED_AT_FP && is_known(regs, isa->fp))
+		return read_stack(unwind, isa->word, regs->r[isa->fp] + off, value);
+	if (how == GUESTCC_SAVED_AT_SP)
+		return read_stack(unwind, isa->word, regs->r[isa->sp] + off, value);
+	return GUESTCC_END_NO_RULE;
+}
+
+/* Switches to the interrupted mode. @state is x86's CS or arm64's PSTATE. */
+static void enter_mode(struct guestcc_regs *regs, u64 state)
+{
+	bool arm = regs->isa == GUESTCC_ISA_A64;
+
+	if (arm ? state & 0xf : (state & 3) != 3)
+		return;
+	regs->flags |= GUESTCC_REGS_USER;
+	if (arm && state & 0x10)
+		regs->isa = state & 0x20 ? GUESTCC_ISA_T32 : GUESTCC_ISA_A32;
+	else if (!arm && (u16)state == X86_USER32_CS)
+		regs->isa = GUESTCC_ISA_I386;
+}
+
+static int leave_interruption(struct unwind *unwind, const struct isa *isa,
+			      const struct guestcc_rule *rule, u64 cfa, struct caller *caller)
+{
+	struct guestcc_regs *regs = &unwind->regs;
+	bool was_user = regs->flags & GUESTCC_REGS_USER;
+	bool trap = rule->kind == GUESTCC_RULE_TRAP;
+	int end = read_stack(unwind, isa->word, cfa + rule->sp_off, &caller->sp);
+	u64 state = 0;
+
+	if (!end && trap)
+		end = read_stack(unwind, isa->word, cfa + rule->pc_off + isa->word, &state);
+	if (end)
+		return end;
+	if (++unwind->switches > GUESTCC_MAX_SWITCHES)
+		return GUESTCC_END_NOT_RISING;
+	if (trap)
+		enter_mode(regs, state);
+	regs->flags &= ~GUESTCC_REGS_RETURN;
+	if (isas[regs->isa].word)
+		isa = &isas[regs->isa];
+	if (isa->word == 4) {
+		caller->sp = (u32)caller->sp;
+		caller->fp = (u32)caller->fp;
+	}
+	enter_caller(regs, isa, caller);
+	guestcc_unwind_start(unwind);
+	return !was_user && regs->flags & GUESTCC_REGS_USER ? GUESTCC_END_USER_BOUNDARY : 0;
+}
+
+static int step_by_rule(struct unwind *unwind, const struct isa *isa,
+			const struct guestcc_rule *rule)
+{
+	struct guestcc_regs *regs = &unwind->regs;
+	struct caller c = {};
+	u64 cfa = 0;
+	int end = find_cfa(unwind, isa, rule, &cfa);
+
+	end = end ?: recover(unwind, isa, cfa, rule->pc_off, rule->pc, rule->pc_off, &c.pc);
+	end = end ?: make_linear(regs, isa->word, &c.pc);
+	if (end)
+		return end;
+	c.has_fp = !recover(unwind, isa, cfa, isa->fp, rule->fp, rule->fp_off, &c.fp);
+	c.has_aux = !recover(unwind, isa, cfa, isa->aux, rule->aux, rule->aux_off, &c.aux);
+	/* In an epilogue the rule may name a slot that was popped: the register has it again. */
+	if (!c.has_fp && rule->fp == GUESTCC_SAVED_AT_CFA && cfa + rule->fp_off < regs->r[isa->sp])
+		c.has_fp = !recover(unwind, isa, cfa, isa->fp, GUESTCC_SAVED_SAME, 0, &c.fp);
+	if (rule->kind != GUESTCC_RULE_CALL)
+		return leave_interruption(unwind, isa, rule, cfa, &c);
+
+	/* Only a frame that has not yet saved its return address may have no size. */
+	if (rule->pc == GUESTCC_SAVED_SAME && regs->flags & GUESTCC_REGS_RETURN)
+		return GUESTCC_END_NO_RULE;
+	if (cfa < regs->r[isa->sp] + (rule->pc != GUESTCC_SAVED_SAME)) {
+		bool may_switch = rule->cfa == GUESTCC_CFA_LOAD || rule->cfa_reg != isa->sp;
+
+		if (!may_switch || ++unwind->switches > GUESTCC_MAX_SWITCHES)
+			return GUESTCC_END_NOT_RISING;
+	}
+	c.sp = cfa;
+	enter_caller(regs, isa, &c);
+	regs->flags |= GUESTCC_REGS_RETURN;
+	add_frame(unwind, c.pc);
+	return 0;
+}
+
+static int step(struct unwind *unwind)
+{
+	const struct guestcc_regs *regs = &unwind->regs;
+	const struct isa *isa = &isas[regs->isa];
+	const struct guestcc_rule *rule = NULL;
+
+	if (!isa->word)
+		return GUESTCC_END_NO_RULE;
+	/* A call may be a function's last instruction, so a return address may lie past its end. */
+	if (unwind->find_rule)
+		rule = unwind->find_rule(unwind, regs->pc - !!(regs->flags & GUESTCC_REGS_RETURN));
+	if (rule && rule->kind == GUESTCC_RULE_ROOT)
+		return GUESTCC_END_ROOT;
+	if (unwind->frames >= unwind->max_frames)
+		return GUESTCC_END_MAX_STACK;
+	if (!rule || rule->kind == GUESTCC_RULE_NONE)
+		return step_by_frame_pointer(unwind, isa);
+	if (rule->kind == GUESTCC_RULE_STOP || rule->kind >= GUESTCC_RULE_KINDS)
+		return GUESTCC_END_NO_RULE;
+	return step_by_rule(unwind, isa, rule);
+}
+
+enum guestcc_end guestcc_unwind(struct unwind *unwind)
+{
+	int end;
+
+	if (unwind->regs.isa >= GUESTCC_ISA_COUNT)
+		return GUESTCC_END_NO_STATE;
+	do
+		end = step(unwind);
+	while (!end);
+	return end;
+}
+
+const struct guestcc_row *guestcc_rows_find(const struct guestcc_row *rows, u32 count, u32 offset)
+{
+	if (!count || rows->start > offset)
+		return NULL;
+	while (count > 1) {
+		u32 half = count / 2;
+
+		if (rows[half].start <= offset)
+			rows += half;
+		count -= half;
+	}
+	return rows;
+}
