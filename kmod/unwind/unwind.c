@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/unwind.h"
 
+#include "unwind/edge_x86.h"
+
 /* A frame record is the caller's frame pointer and then the return address. */
 struct isa {
 	u8 word, sp, fp, aux;
@@ -112,18 +114,6 @@ static __always_inline int follow_records(struct unwind *unwind, const struct is
 		regs->flags |= GUESTCC_REGS_RETURN;
 	}
 	return end;
-}
-
-static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
-{
-	bool trusted = unwind->regs.flags & GUESTCC_REGS_USER ? unwind->user_fp : unwind->kernel_fp;
-	u32 steps = unwind->find_rule ? 1 : unwind->max_frames - unwind->frames;
-
-	if (!trusted || !is_known(&unwind->regs, isa->fp))
-		return GUESTCC_END_NO_RULE;
-	if (isa->word == 8)
-		return follow_records(unwind, isa, 8, steps);
-	return follow_records(unwind, isa, 4, steps);
 }
 
 static int find_cfa(struct unwind *unwind, const struct isa *isa, const struct guestcc_rule *rule,
@@ -241,6 +231,25 @@ static int step_by_rule(struct unwind *unwind, const struct isa *isa,
 	return 0;
 }
 
+static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
+{
+	const struct guestcc_regs *regs = &unwind->regs;
+	bool trusted = regs->flags & GUESTCC_REGS_USER ? unwind->user_fp : unwind->kernel_fp;
+	u32 steps = unwind->find_rule ? 1 : unwind->max_frames - unwind->frames;
+
+	if (!trusted || !is_known(regs, isa->fp))
+		return GUESTCC_END_NO_RULE;
+	if (!(regs->flags & GUESTCC_REGS_RETURN) && regs->isa <= GUESTCC_ISA_I386) {
+		const struct guestcc_rule *edge = guestcc_x86_edge_rule(unwind->memory, regs);
+
+		if (edge)
+			return step_by_rule(unwind, isa, edge);
+	}
+	if (isa->word == 8)
+		return follow_records(unwind, isa, 8, steps);
+	return follow_records(unwind, isa, 4, steps);
+}
+
 static int step(struct unwind *unwind)
 {
 	const struct guestcc_regs *regs = &unwind->regs;
@@ -273,6 +282,14 @@ enum guestcc_end guestcc_unwind(struct unwind *unwind)
 		end = step(unwind);
 	while (!end);
 	return end;
+}
+
+u64 guestcc_stack_bottom(const struct guestcc_regs *regs)
+{
+	const struct isa *isa = &isas[regs->isa < GUESTCC_ISA_COUNT ? regs->isa : 0];
+	u64 sp = regs->r[isa->sp];
+
+	return (isa->word == 4 ? (u32)(sp + regs->stack_base) : sp) & ~7ULL;
 }
 
 const struct guestcc_row *guestcc_rows_find(const struct guestcc_row *rows, u32 count, u32 offset)

@@ -35,6 +35,9 @@ void guestcc_unwind_start(struct unwind *unwind);
  */
 enum guestcc_end guestcc_unwind(struct unwind *unwind);
 
+/* The lowest stack address, a multiple of 8, that unwinding from @regs can need. */
+u64 guestcc_stack_bottom(const struct guestcc_regs *regs);
+
 /* The last of @count sorted rows that starts at or before @offset, or NULL. */
 const struct guestcc_row *guestcc_rows_find(const struct guestcc_row *rows, u32 count, u32 offset);
 

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+obj-m := guestcc.o
+
+guestcc-y := $(addprefix kmod/, main.o session.o events.o tick.o sample.o stack.o ring.o \
+	threads.o vcpu.o census.o ram.o plan.o table.o)
+guestcc-y += $(addprefix kmod/unwind/, unwind.o edge_x86.o memory.o paging.o paging_x86.o)
+guestcc-$(CONFIG_X86_64) += $(addprefix kmod/arch/x86/, common.o svm.o vmx.o)
+
+ccflags-y := -I$(src)/include -I$(src)/kmod $(if $(WERROR),-Werror)
+include $(src)/kmod/compat/Kbuild.include

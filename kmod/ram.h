@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The only ways into guest memory. Both refuse whatever is not resident RAM, for a memslot can be
+ * a passed-through device's registers, where even a read has effects.
+ */
+#ifndef GUESTCC_RAM_H
+#define GUESTCC_RAM_H
+
+#include <linux/kvm_host.h>
+#include <uapi/guestcc.h>
+
+#include "unwind/memory.h"
+
+#define GUESTCC_RAM_VERDICTS 512
+
+/* The host pages last found to be RAM, on one CPU. It holds while nothing is unmapped. */
+struct guestcc_ram_cache {
+	const void *kvm;
+	u64 generation;
+	unsigned long invalidations, expires;
+	unsigned long epoch; /* goes in the low bits of each verdict, and retires the older ones */
+	unsigned long verdicts[GUESTCC_RAM_VERDICTS];
+};
+
+/* A guest's physical memory for the length of one sample. */
+struct guestcc_ram {
+	struct unwind_memory memory;
+	struct kvm *kvm;
+	struct kvm_memslots *slots;
+	struct guestcc_ram_cache *cache;
+	u64 slot_gpa, slot_size, slot_hva; /* the memslot last used */
+	int budget;
+	int srcu;
+};
+
+/* Context: hard IRQ, in @kvm's address space, with @kvm certain to outlive the pair. */
+void guestcc_ram_begin(struct guestcc_ram *ram, struct kvm *kvm, struct guestcc_ram_cache *cache);
+void guestcc_ram_end(struct guestcc_ram *ram);
+
+/* GUESTCC_READ. Context: process. */
+long guestcc_ram_read(struct kvm *kvm, const struct guestcc_read *args);
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads a guest for one sample, as its plan directs. Context: hard IRQ. */
+#include <linux/hash.h>
+
+#include "sampler.h"
+
+static bool canaries_hold(struct guestcc_stack *stack, const struct guestcc_canary *canaries)
+{
+	for (int i = 0; i < GUESTCC_CANARIES && canaries[i].gva; i++) {
+		u64 value;
+
+		if (guestcc_memory_read(&stack->virt.memory, canaries[i].gva, 8, &value) ||
+		    value != canaries[i].value)
+			return false;
+	}
+	return true;
+}
+
+static void open_memory(struct guestcc_stack *stack, bool kernel_only, u64 root_clear)
+{
+	guestcc_virtual_init(&stack->virt, &stack->ram.memory, &stack->guest.cpu.paging);
+	stack->virt.paging.root &= ~root_clear;
+	stack->virt.hide_user = kernel_only;
+}
+
+static bool read_task(struct guestcc_stack *stack, const struct guestcc_recipe *recipe)
+{
+	u64 pointer_mask = recipe->word_size == 8 ? U64_MAX : U32_MAX;
+	struct guestcc_task *task = &stack->task;
+	u64 key = 0;
+
+	if (guestcc_arch_find_task(&stack->guest.cpu, &stack->unwind.regs, recipe, &stack->virt,
+				   &task->gva))
+		return false;
+	for (u32 i = 0; i < GUESTCC_TASK_WORDS; i++) {
+		const struct guestcc_field *field = &recipe->fields[i];
+		u64 base = 0, word = 0;
+
+		if (i < recipe->field_count)
+			base = field->base ? task->words[field->base - 1] & pointer_mask : task->gva;
+		if (base && guestcc_memory_read(&stack->virt.memory, base + field->offset, 8, &word))
+			return false;
+		task->words[i] = word;
+		key = (rol64(key, 29) ^ word) * GOLDEN_RATIO_64;
+	}
+	task->key = rol64(key, 29) ?: 1;
+	return task->gva;
+}
+
+/* Finds whether the plan still describes this guest, and by it who is running. */
+void guestcc_stack_identify(struct guestcc_stack *stack, struct guestcc_sampler *sampler, u32 vm)
+{
+	const struct guestcc_live_plan *plan = rcu_dereference(sampler->planner.plan);
+
+	stack->plan = NULL;
+	stack->code = NULL;
+	stack->has_task = false;
+	stack->wants_copy = false;
+	if (plan && plan->args.vm == vm) {
+		open_memory(stack, sampler->kernel_only, plan->args.root_clear);
+		if (canaries_hold(stack, plan->args.canaries)) {
+			stack->plan = plan;
+			stack->has_task =
+				plan->args.recipe.field_count && read_task(stack, &plan->args.recipe);
+			return;
+		}
+	}
+	open_memory(stack, sampler->kernel_only, 0);
+}
+
+static const struct guestcc_rule *find_rule(struct unwind *unwind, u64 pc)
+{
+	struct guestcc_stack *stack = container_of(unwind, struct guestcc_stack, unwind);
+	const struct guestcc_code *code = stack->code;
+
+	if (!code || pc - code->start >= code->len) {
+		code = guestcc_plan_find(stack->plan, pc);
+		stack->code = code && canaries_hold(stack, code->canaries) ? code : NULL;
+	}
+	return stack->code ? guestcc_code_find(code, pc) : NULL;
+}
+
+static void ask_for_copy(struct guestcc_stack *stack)
+{
+	stack->wants_copy = true;
+	stack->resume = stack->unwind.regs;
+}
+
+/* Nothing is known of the guest. The collector may learn more, and then start from the copy. */
+static enum guestcc_end walk_unplanned(struct guestcc_stack *stack, bool copy)
+{
+	if (copy)
+		ask_for_copy(stack);
+	stack->unwind.kernel_fp = true;
+	return guestcc_unwind(&stack->unwind);
+}
+
+static enum guestcc_end walk_kernel(struct guestcc_stack *stack)
+{
+	const struct guestcc_plan *plan = &stack->plan->args;
+	struct unwind *unwind = &stack->unwind;
+	enum guestcc_end end;
+
+	unwind->find_rule = plan->table_count ? find_rule : NULL;
+	unwind->kernel_fp = plan->flags & GUESTCC_PLAN_KERNEL_FP;
+	end = guestcc_unwind(unwind);
+	unwind->find_rule = NULL;
+	if (end == GUESTCC_END_NO_RULE && !stack->code && plan->flags & GUESTCC_PLAN_COPY_KERNEL)
+		ask_for_copy(stack);
+	return end;
+}
+
+/* Adds the callers to a chain that has been started. */
+enum guestcc_end guestcc_stack_walk(struct guestcc_stack *stack, struct guestcc_sampler *sampler)
+{
+	struct unwind *unwind = &stack->unwind;
+
+	unwind->memory = &stack->virt.memory;
+	unwind->find_rule = NULL;
+	unwind->user_fp = true;
+	if (!stack->plan)
+		return walk_unplanned(stack, sampler->max_copy);
+	if (!(unwind->regs.flags & GUESTCC_REGS_USER)) {
+		enum guestcc_end end = walk_kernel(stack);
+
+		if (end != GUESTCC_END_USER_BOUNDARY)
+			return end;
+		if (sampler->kernel_only) {
+			unwind->len -= 2; /* the mark, and the address in user code */
+			return end;
+		}
+	}
+	if (!(stack->plan->args.flags & GUESTCC_PLAN_COPY_USER))
+		return guestcc_unwind(unwind);
+	ask_for_copy(stack);
+	return GUESTCC_END_COPY;
+}
+
+/*
+ * Copies the stack up to @top, the first page that cannot be read, or the end of the @room bytes
+ * at @copy. Returns how many of those it used.
+ */
+u32 guestcc_stack_copy(struct guestcc_stack *stack, struct guestcc_copy *copy, u32 room, u64 top)
+{
+	struct unwind_memory *memory = &stack->virt.memory;
+	u64 gva = guestcc_stack_bottom(&stack->resume);
+	u32 len = 0, max = (room - sizeof(*copy)) & ~7U;
+
+	if (top > gva && top - gva < max)
+		max = ALIGN(top - gva, 8);
+	while (len < max && !memory->move(memory, gva + len)) {
+		u64 off = gva + len - memory->start;
+		u32 count = min_t(u64, max - len, memory->len - off);
+
+		if (__copy_from_user_inatomic(copy->bytes + len, memory->bytes + off, count))
+			break;
+		len += count;
+	}
+	copy->regs = stack->resume;
+	copy->gva = gva;
+	copy->len = len;
+	return sizeof(*copy) + len;
+}
