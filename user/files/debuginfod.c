@@ -18,18 +18,13 @@ static int is_overdue(debuginfod_client *client, long done, long total)
 	return g_get_monotonic_time() > *deadline;
 }
 
-int debuginfod_open(const char *urls, const struct build_id *id, bool debug, int timeout_s)
+int debuginfod_open(const struct build_id *id, bool debug, int timeout_s)
 {
 	int64_t deadline = g_get_monotonic_time() + (int64_t)timeout_s * G_USEC_PER_SEC;
 	debuginfod_client *client;
 	int fd;
 
-	if (!library) {
-		/* The library has no other way to be told. */
-		if (*urls)
-			g_setenv(DEBUGINFOD_URLS_ENV_VAR, urls, TRUE);
-		library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
-	}
+	library = library ?: dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 	client = library ? CALL(library, debuginfod_begin)() : NULL;
 	if (!client)
 		return -ELIBACC;

@@ -6,8 +6,8 @@
 
 /*
  * Downloads a program or its debug file into debuginfod's cache, giving up after @timeout_s if that
- * is not 0. @urls is as in struct host_options. Returns a descriptor or -errno.
+ * is not 0. Returns a descriptor or -errno.
  */
-int debuginfod_open(const char *urls, const struct build_id *id, bool debug, int timeout_s);
+int debuginfod_open(const struct build_id *id, bool debug, int timeout_s);
 
 #endif

@@ -2,6 +2,7 @@
 #include "files/elfhead.h"
 
 #include "base/cursor.h"
+#include "base/scoped.h"
 
 #define NOTES_MAX 2048 /* bytes of one segment */
 #define SECTIONS_MAX 4096
@@ -57,6 +58,21 @@ static struct build_id find_build_id(const struct source *source, const Elf64_Ph
 	return (struct build_id){};
 }
 
+/* The file in which dwz gathers what several debug files share has no segments. */
+static struct build_id build_id_by_sections(const struct elf_head *head,
+					    const struct source *source)
+{
+	SCOPED(elf_sections) sections = {};
+	const Elf64_Shdr *note;
+
+	elf_sections_read(&sections, head, source);
+	note = elf_sections_find(&sections, ".note.gnu.build-id");
+	if (!note)
+		return (struct build_id){};
+	return find_build_id(
+		source, &(Elf64_Phdr){ .p_offset = note->sh_offset, .p_filesz = note->sh_size });
+}
+
 bool elf_head_read(struct elf_head *head, const struct source *source)
 {
 	uint8_t raw[sizeof(Elf64_Ehdr)];
@@ -77,7 +93,9 @@ bool elf_head_read(struct elf_head *head, const struct source *source)
 	cursor_le16(&c); /* e_shentsize */
 	head->section_count = cursor_le16(&c);
 	head->names_index = cursor_le16(&c);
-	if (!read_segments(head, source, segments_at))
+	if (!head->segment_count)
+		head->build_id = build_id_by_sections(head, source);
+	else if (!read_segments(head, source, segments_at))
 		return false;
 	for (unsigned int i = 0; i < head->segment_count && !head->build_id.len; i++) {
 		if (head->segments[i].p_type == PT_NOTE)

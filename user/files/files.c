@@ -105,15 +105,15 @@ static bool try_host_file(struct search *s, enum open_kind kind, uint32_t index,
 	return fd != -ERANGE;
 }
 
-static void try_each_host_file(struct search *s, enum open_kind kind)
+static void try_each_host_file(struct search *s, enum open_kind kind, const char *path)
 {
-	for (uint32_t i = 0; i < INDEX_MAX && try_host_file(s, kind, i, NULL); i++)
+	for (uint32_t i = 0; i < INDEX_MAX && try_host_file(s, kind, i, path); i++)
 		;
 }
 
 static void try_folders(struct search *s, const char *path)
 {
-	try_host_file(s, OPEN_GUESTMOUNT, 0, path);
+	try_each_host_file(s, OPEN_GUESTMOUNT, path);
 	try_host_file(s, OPEN_SYMFS, 0, path);
 }
 
@@ -187,7 +187,7 @@ static void try_by_build_id(struct search *s)
 	if (s->wanted & FILES_WANT_PROGRAM)
 		try_disk_path(s, s->file->fs_path ?: s->file->path);
 	try_debug_paths(s);
-	try_each_host_file(s, OPEN_HOST);
+	try_each_host_file(s, OPEN_HOST, NULL);
 	if (s->wanted & FILES_WANT_PROGRAM)
 		try_host_file(s, OPEN_DEBUGINFOD, 0, NULL);
 	if (s->wanted & FILES_WANT_DEBUG)
@@ -209,7 +209,7 @@ unsigned int files_search(struct files *files, const struct guest_file *file, fi
 
 	if (file->path)
 		try_folders(&s, file->path);
-	try_each_host_file(&s, OPEN_ELF);
+	try_each_host_file(&s, OPEN_ELF, NULL);
 	if (s.wanted) {
 		disks_prepare(s.disks, file);
 		try_inode(&s);

@@ -47,13 +47,13 @@ static int open_regular(const char *path)
 }
 
 /* Links and ".." resolve as if @folder were the root, as they would in the guest. */
-static int open_inside(const char *folder, const char *path)
+static int open_inside(const char *folder, const char *path, int folder_flags)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
-	SCOPED_FD root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	SCOPED_FD root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC | folder_flags);
 	SCOPED_FD handle = root < 0 ? -1 : syscall(SYS_openat2, root, path, &how, sizeof(how));
 	struct statfs fs;
 
@@ -65,11 +65,31 @@ static int open_inside(const char *folder, const char *path)
 	return reopen(handle, false);
 }
 
-static int open_in_guestmount(const char *folder, pid_t pid, const char *path)
+/* Once the VMM is gone, each folder that is named by a pid may be the VM's. */
+static int open_in_pid_folder(const char *folder, uint32_t index, const char *path)
+{
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir))) {
+		g_autofree char *own = g_build_filename(folder, name, NULL);
+
+		if (!name[strspn(name, "0123456789")] && !index--)
+			return open_inside(own, path, O_NOFOLLOW);
+	}
+	return -ERANGE;
+}
+
+/* If @folder is itself a guest's root, a link in it with a pid's name is the guest's work. */
+static int open_in_guestmount(const char *folder, pid_t pid, uint32_t index, const char *path)
 {
 	g_autofree char *own = g_strdup_printf("%s/%d", folder, pid);
 
-	return open_inside(pid && g_file_test(own, G_FILE_TEST_IS_DIR) ? own : folder, path);
+	if (index)
+		return pid ? -ERANGE : open_in_pid_folder(folder, index - 1, path);
+	if (pid && g_file_test(own, G_FILE_TEST_IS_DIR))
+		return open_inside(own, path, O_NOFOLLOW);
+	return open_inside(folder, path, 0);
 }
 
 /* The link's own mode tells how the VMM opened the file. A log is only written, and RAM is unlinked. */
@@ -153,17 +173,16 @@ static int answer(struct opener *opener, const struct open_request *request,
 	if (request->kind == OPEN_DISK && pid)
 		return open_disk(pid, index, reply);
 	if (request->kind == OPEN_GUESTMOUNT && options->guestmount)
-		return open_in_guestmount(options->guestmount, pid, request->path);
+		return open_in_guestmount(options->guestmount, pid, index, request->path);
 	if (request->kind == OPEN_SYMFS && options->symfs)
-		return open_inside(options->symfs, request->path);
+		return open_inside(options->symfs, request->path, 0);
 	if (request->kind == OPEN_ELF && options->elfs &&
 	    index < g_strv_length((char **)options->elfs))
 		return open_regular(options->elfs[index]);
 	if (request->kind == OPEN_HOST && request->build_id.len)
 		return open_by_build_id(&request->build_id, index);
 	if (request->kind == OPEN_DEBUGINFOD && options->debuginfod && request->build_id.len)
-		return debuginfod_open(options->debuginfod, &request->build_id, index,
-				       pid ? LIVE_DOWNLOAD_S : 0);
+		return debuginfod_open(&request->build_id, index, pid ? LIVE_DOWNLOAD_S : 0);
 	return -ERANGE;
 }
 

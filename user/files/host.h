@@ -15,7 +15,7 @@
 struct host_options {
 	const char *guestmount, *symfs;
 	const char *const *elfs; /* paths, ended by NULL */
-	const char *debuginfod; /* URLs; "" for those in $DEBUGINFOD_URLS; NULL to ask no server */
+	bool debuginfod; /* ask the servers in $DEBUGINFOD_URLS */
 };
 
 struct host_files {

@@ -12,7 +12,7 @@
 
 enum open_kind {
 	OPEN_DISK, /* the @index'th file or block device that the VMM of @vm has open */
-	OPEN_GUESTMOUNT, /* @path, inside --guestmount */
+	OPEN_GUESTMOUNT, /* @path, inside the @index'th root that --guestmount may hold */
 	OPEN_SYMFS, /* @path, inside --symfs */
 	OPEN_ELF, /* the @index'th --elf */
 	OPEN_HOST, /* the @index'th place where the host keeps files by @build_id */

@@ -14,8 +14,8 @@ struct binaries;
 struct binary;
 
 /*
- * @live bounds the share of time that loading may take, for a caller that has samples to keep up
- * with. Lines on how to get more names go to @notices. Both pointers are kept.
+ * @live is for a caller that has samples to keep up with: loading takes a bounded share of time,
+ * and is retried. Lines on how to get more names go to @notices. Both pointers are kept.
  */
 struct binaries *binaries_new(struct opener *opener, const struct notices *notices, bool live);
 void binaries_free(struct binaries *set);
@@ -24,8 +24,8 @@ void binaries_free(struct binaries *set);
 void binaries_forget_vm(struct binaries *set, uint32_t vm);
 
 /*
- * The VM's binary with @file's build id, or without one, of that very inode. It reads nothing and
- * never fails. The result lasts as long as the VM is not forgotten.
+ * The VM's binary with @file's build id, or without one, of that very inode. It reads no more than
+ * a new file's header, from RAM, and never fails. The result lasts as long as the VM is not forgotten.
  */
 struct binary *binaries_find(struct binaries *set, const struct guest_file *file);
 
@@ -64,7 +64,13 @@ const struct guestcc_rule *binary_rule(struct binary *binary, uint64_t addr);
 unsigned int binary_frames(struct binary *binary, struct profile *profile,
 			   const struct frame *frame, uint32_t ids[BINARY_FRAMES_MAX]);
 
-/* The text of a small file such as /tmp/perf-PID.map, for g_free(), or NULL. Holes are zeros. */
+/* Whether binary_frames() has DWARF to go by. */
+bool binary_has_inlines(const struct binary *binary);
+
+/*
+ * The @len bytes of a file such as /tmp/perf-PID.map, for g_free(), or NULL. A line with a zero in
+ * it has a part missing.
+ */
 char *binaries_read_text(struct binaries *set, const struct guest_file *file, size_t *len);
 
 #endif

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
-PKGS += libelf
+PKGS += libelf libdw liblzma
 LIBS += -liberty

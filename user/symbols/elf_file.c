@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/scoped.h"
+#include "symbols/elf_symbol.h"
 
 #define SEGMENTS_MAX 256 /* linkers make fewer than ten */
 #define NOTES_MAX 64 /* segments or sections of notes that are searched */
@@ -195,17 +196,6 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
-static enum symbol_rank rank_of(const GElf_Sym *sym)
-{
-	if (GELF_ST_TYPE(sym->st_info) == STT_NOTYPE)
-		return SYMBOL_LABEL;
-	if (GELF_ST_TYPE(sym->st_info) != STT_FUNC && GELF_ST_TYPE(sym->st_info) != STT_GNU_IFUNC)
-		return SYMBOL_DATA;
-	if (GELF_ST_BIND(sym->st_info) == STB_WEAK)
-		return SYMBOL_WEAK;
-	return GELF_ST_BIND(sym->st_info) == STB_LOCAL ? SYMBOL_LOCAL : SYMBOL_GLOBAL;
-}
-
 static bool is_in_code(const struct elf_file *file, const GElf_Sym *sym)
 {
 	GElf_Shdr shdr;
@@ -225,19 +215,9 @@ static size_t add_table(const struct elf_file *file, Elf_Scn *scn, size_t string
 	GElf_Sym sym;
 
 	for (int i = 0; data && symtab_bytes(tab) < room && gelf_getsym(data, i, &sym); i++) {
-		struct symbol symbol = { sym.st_value, sym.st_size, .rank = rank_of(&sym) };
-
-		if (!is_in_code(file, &sym))
-			continue;
-		symbol.name = elf_strptr(file->elf, strings, sym.st_name);
-		/* '$' starts Arm's marks for code and data; __pfx_ is padding in Linux. */
-		if (!symbol.name || !*symbol.name || *symbol.name == '$' ||
-		    !strncmp(symbol.name, "__pfx_", 6))
-			continue;
-		if (file->header.e_machine == EM_ARM && symbol.rank > SYMBOL_LABEL)
-			symbol.start &= ~1ULL; /* the bit says Thumb */
-		symtab_add(tab, &symbol);
-		added += symbol.rank != SYMBOL_DATA;
+		if (is_in_code(file, &sym))
+			added += elf_symbol_add(tab, file->header.e_machine, &sym,
+						elf_strptr(file->elf, strings, sym.st_name));
 	}
 	return added;
 }

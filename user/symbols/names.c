@@ -85,6 +85,21 @@ static int check_folder(const char *path, const char *option, struct error *err)
 	return 0;
 }
 
+static void prepare_host_files(struct names *names)
+{
+	const struct name_options *options = names->options;
+
+	names->elf_paths = g_new0(char *, names->elf_count + 1);
+	for (unsigned int i = 0; i < names->elf_count; i++)
+		names->elf_paths[i] = names->elfs[i].file.name;
+	host_files_init(&names->host, &(struct host_options){
+					      .guestmount = options->guestmount,
+					      .symfs = options->symfs,
+					      .elfs = (const char *const *)names->elf_paths,
+					      .debuginfod = options->debuginfod,
+				      });
+}
+
 int names_load(struct names *names, const struct name_options *options,
 	       const struct notices *notices, struct error *err)
 {
@@ -108,6 +123,8 @@ int names_load(struct names *names, const struct name_options *options,
 		ret = kernel_modules_load(names->modules, options->modules, err);
 	if (!ret && options->vmlinux)
 		ret = load_vmlinux(names, options->vmlinux, err);
+	if (!ret)
+		prepare_host_files(names);
 	return ret;
 }
 
@@ -254,20 +271,50 @@ bool names_name_frame(struct names *names, struct profile *profile, struct frame
 	return frame->space == SPACE_GUEST_KERNEL && name_by_kallsyms(names, profile, frame);
 }
 
+static struct binary *binary_of(struct names *names, const struct profile *profile,
+				const struct frame *frame)
+{
+	const struct object *object = profile_object(profile, frame->object);
+	const struct name_options *options = names->options;
+	struct guest_file file = { .build_id = object->build_id };
+	struct binary *binary;
+
+	if (!options || frame->space != SPACE_GUEST_USER || !file.build_id.len)
+		return NULL;
+	if (frame->name && !options->guestmount && !options->symfs && !options->debuginfod &&
+	    !names->elf_count)
+		return NULL;
+	if (!names->binaries)
+		names->binaries = binaries_new(&names->host.opener, NULL, false);
+	file.path = profile_string(profile, object->path);
+	binary = binaries_find(names->binaries, &file);
+	if (binary_is_wanting(binary))
+		binary_load(binary, &file);
+	return binary;
+}
+
 unsigned int names_add_frames(struct names *names, struct profile *profile,
 			      const struct frame *frame, uint32_t ids[NAMES_FRAMES_MAX])
 {
+	struct binary *binary = binary_of(names, profile, frame);
 	struct frame named = *frame;
 
+	if (binary && binary_has_inlines(binary) && frame->flags & FRAME_INLINED)
+		return 0; /* the frame above it has brought its own */
 	/* A symbol table knows only the function that an inlined one is part of. */
 	if (!(frame->flags & FRAME_INLINED))
 		names_name_frame(names, profile, &named);
+	if (binary && !(frame->flags & FRAME_INLINED))
+		return binary_frames(binary, profile, &named, ids);
 	ids[0] = profile_add_frame(profile, &named);
 	return 1;
 }
 
 void names_release(struct names *names)
 {
+	binaries_free(names->binaries);
+	host_files_release(&names->host);
+	g_free(names->elf_paths);
 	for (unsigned int i = 0; i < names->elf_count; i++)
 		elf_file_release(&names->elfs[i].file);
 	g_free(names->elfs);

@@ -6,10 +6,12 @@
 #ifndef SYMBOLS_NAMES_H
 #define SYMBOLS_NAMES_H
 
+#include "files/host.h"
+#include "symbols/binary.h"
 #include "symbols/elf_file.h"
 #include "symbols/kallsyms.h"
 
-#define NAMES_FRAMES_MAX 32 /* a function and those inlined into it at one address */
+#define NAMES_FRAMES_MAX BINARY_FRAMES_MAX /* a function and those inlined into it at one address */
 
 struct name_options {
 	GPtrArray *elfs; /* each "FILE" or "FILE@BASE"; may be NULL */
@@ -35,6 +37,9 @@ struct names {
 	struct given_elf *vmlinux; /* one of @elfs, or NULL */
 	struct symtab kallsyms;
 	GArray *modules; /* struct kernel_module; may be NULL */
+	char **elf_paths;
+	struct host_files host; /* opens what the options allow */
+	struct binaries *binaries; /* found through @host, once a frame needs one */
 };
 
 /* @options must outlast @names. @notices may be NULL. */
@@ -50,6 +55,8 @@ bool names_name_frame(struct names *names, struct profile *profile, struct frame
 /*
  * Interns what @frame becomes with these names, outermost first, and returns how many frames that
  * is: one as a rule, more with inlined functions, none for a FRAME_INLINED that is out of date.
+ * It also looks for user code's files by build id, which no sandbox allows: for every frame if an
+ * option says where, else for nameless ones among the host's debug files.
  */
 unsigned int names_add_frames(struct names *names, struct profile *profile,
 			      const struct frame *frame, uint32_t ids[NAMES_FRAMES_MAX]);
