@@ -10,7 +10,7 @@
 
 SUITES ?= $(patsubst selftests/%/,%,$(wildcard selftests/*/))
 HARNESS := $(shell scripts/cache-dir)/kselftest
-TEST_CFLAGS := -Iselftests -isystem $(HARNESS)
+TEST_CFLAGS := -Iselftests -isystem $(HARNESS) -Wno-missing-prototypes
 
 include $(wildcard selftests/*/build.mk)
 
