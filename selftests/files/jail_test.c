@@ -14,8 +14,11 @@ static void obey(void *ctx, const void *question, GByteArray *answer)
 		pause();
 	if (!strcmp(question, "flood"))
 		g_byte_array_set_size(answer, JAIL_ANSWER_MAX);
-	if (!strcmp(question, "grow"))
-		result = !!g_try_malloc(2UL << 30);
+	if (!strcmp(question, "grow")) {
+		g_autofree void *gigabytes = g_try_malloc(2UL << 30);
+
+		result = !!gigabytes;
+	}
 	if (!strcmp(question, "descriptor"))
 		result = fcntl(*(int *)ctx, F_GETFD) >= 0;
 	g_byte_array_append(answer, &result, 1);

@@ -13,13 +13,14 @@ static __attribute__((noipa)) void touch(char *bytes)
 	sink += *bytes = 1;
 }
 
-/* Alignment and alloca together make the compiler reach its caller's frame through a pointer. */
+/* Alignment and a variable size make the compiler reach its caller's frame through a pointer. */
 static __attribute__((noipa)) int realigned(int n, int a, int b, int c, int d, int e, int f)
 {
 	char aligned[64] __attribute__((aligned(64)));
+	char varying[n];
 
 	touch(aligned);
-	touch(__builtin_alloca(n));
+	touch(varying);
 	return f + sink;
 }
 

@@ -63,14 +63,16 @@ static struct build_id build_id_by_sections(const struct elf_head *head,
 					    const struct source *source)
 {
 	SCOPED(elf_sections) sections = {};
+	Elf64_Phdr segment = {};
 	const Elf64_Shdr *note;
 
 	elf_sections_read(&sections, head, source);
 	note = elf_sections_find(&sections, ".note.gnu.build-id");
-	if (!note)
-		return (struct build_id){};
-	return find_build_id(
-		source, &(Elf64_Phdr){ .p_offset = note->sh_offset, .p_filesz = note->sh_size });
+	if (note) {
+		segment.p_offset = note->sh_offset;
+		segment.p_filesz = note->sh_size;
+	}
+	return find_build_id(source, &segment);
 }
 
 bool elf_head_read(struct elf_head *head, const struct source *source)

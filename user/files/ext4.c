@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#undef __CHECKER__ /* or the library makes its plain numbers types that sparse will not convert */
 #include <ext2fs/ext2fs.h>
 
 #include "files/volume.h"

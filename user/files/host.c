@@ -36,7 +36,9 @@ static int reopen(int handle, bool may_be_block)
 		return -EINVAL;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	if (fd < 0)
+		return -errno;
+	return fd;
 }
 
 static int open_regular(const char *path)
@@ -126,6 +128,7 @@ static int open_disk(pid_t pid, uint32_t index, struct open_reply *reply)
 	const struct dirent *entry;
 	struct stat status;
 
+	/* cppcheck-suppress readdirCalled ; no other thread has this stream */
 	while (fds && (entry = readdir(fds))) {
 		SCOPED_FD handle = -1;
 

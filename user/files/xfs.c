@@ -239,7 +239,7 @@ bool xfs_find(const struct volume *volume, const char *path, struct disk_inode *
 {
 	struct xfs fs = { .volume = volume };
 	int links = SYMLINKS_MAX;
-	struct xfs_inode file;
+	struct xfs_inode file = {};
 
 	if (!read_superblock(&fs))
 		return false;
