@@ -16,11 +16,20 @@ static bool canaries_hold(struct guestcc_stack *stack, const struct guestcc_cana
 	return true;
 }
 
-static void open_memory(struct guestcc_stack *stack, bool kernel_only, u64 root_clear)
+static void open_memory(struct guestcc_stack *stack, bool kernel_only,
+			const struct guestcc_plan *plan)
 {
+	struct guestcc_paging *paging = &stack->virt.paging;
+
 	guestcc_virtual_init(&stack->virt, &stack->ram.memory, &stack->guest.cpu.paging);
-	stack->virt.paging.root &= ~root_clear;
 	stack->virt.hide_user = kernel_only;
+	if (!plan)
+		return;
+	paging->root &= ~plan->root_clear;
+	/* Above the table's address is the address space's number. */
+	if (plan->high_root &&
+	    ((plan->high_root - paging->high_root) & GENMASK_ULL(47, 0)) <= SZ_128K + 1)
+		paging->high_root = plan->high_root;
 }
 
 static bool read_task(struct guestcc_stack *stack, const struct guestcc_recipe *recipe)
@@ -37,8 +46,10 @@ static bool read_task(struct guestcc_stack *stack, const struct guestcc_recipe *
 		u64 base = 0, word = 0;
 
 		if (i < recipe->field_count)
-			base = field->base ? task->words[field->base - 1] & pointer_mask : task->gva;
-		if (base && guestcc_memory_read(&stack->virt.memory, base + field->offset, 8, &word))
+			base = field->base ? task->words[field->base - 1] & pointer_mask :
+					     task->gva;
+		if (base &&
+		    guestcc_memory_read(&stack->virt.memory, base + field->offset, 8, &word))
 			return false;
 		task->words[i] = word;
 		key = (rol64(key, 29) ^ word) * GOLDEN_RATIO_64;
@@ -57,15 +68,15 @@ void guestcc_stack_identify(struct guestcc_stack *stack, struct guestcc_sampler 
 	stack->has_task = false;
 	stack->wants_copy = false;
 	if (plan && plan->args.vm == vm) {
-		open_memory(stack, sampler->kernel_only, plan->args.root_clear);
+		open_memory(stack, sampler->kernel_only, &plan->args);
 		if (canaries_hold(stack, plan->args.canaries)) {
 			stack->plan = plan;
-			stack->has_task =
-				plan->args.recipe.field_count && read_task(stack, &plan->args.recipe);
+			stack->has_task = plan->args.recipe.field_count &&
+					  read_task(stack, &plan->args.recipe);
 			return;
 		}
 	}
-	open_memory(stack, sampler->kernel_only, 0);
+	open_memory(stack, sampler->kernel_only, NULL);
 }
 
 static const struct guestcc_rule *find_rule(struct unwind *unwind, u64 pc)
@@ -130,7 +141,9 @@ enum guestcc_end guestcc_stack_walk(struct guestcc_stack *stack, struct guestcc_
 			return end;
 		}
 	}
-	if (!(stack->plan->args.flags & GUESTCC_PLAN_COPY_USER))
+	/* AArch32's frames are told apart by the code, which a copy lacks. */
+	if (!(stack->plan->args.flags & GUESTCC_PLAN_COPY_USER) ||
+	    unwind->regs.isa >= GUESTCC_ISA_A32)
 		return guestcc_unwind(unwind);
 	ask_for_copy(stack);
 	return GUESTCC_END_COPY;

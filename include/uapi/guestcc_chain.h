@@ -18,11 +18,16 @@ enum guestcc_isa {
 #define GUESTCC_REGS_USER 1 /* user mode, else the kernel's */
 #define GUESTCC_REGS_RETURN 2 /* pc is a return address */
 
+/* No rule needs an arm64 kernel's x0 to x2, so they give way to what an exception leaves behind. */
+#define GUESTCC_A64_ELR 0
+#define GUESTCC_A64_SPSR 1
+#define GUESTCC_A64_SP_EL0 2
+
 struct guestcc_regs {
 	__u64 pc; /* a linear address: it includes code_base */
-	__u64 pc_mask; /* arm64: the bits of a return address that hold its signature */
+	__u64 pc_masks[2]; /* arm64: where a return address has its signature, by its bit 55 */
 	__u32 code_base, stack_base; /* i386: of CS and SS */
-	__u32 known; /* a bit for each of r[] */
+	__u32 known; /* a bit for each of r[]; a stack pointer that lacks it is a lower bound */
 	__u16 isa; /* enum guestcc_isa */
 	__u16 flags;
 	__u64 r[GUESTCC_REGS];

@@ -59,6 +59,7 @@ struct guestcc_plan {
 	__u32 id; /* for samples to quote; not 0 */
 	__u32 flags;
 	__u64 root_clear; /* bits that turn a root that hides the kernel into one that maps it */
+	__u64 high_root; /* arm64: the table that maps the kernel, for those just below that hide it */
 	struct guestcc_canary canaries[GUESTCC_CANARIES];
 	struct guestcc_recipe recipe;
 	__u64 tables; /* __u32 handles, in order of address */

@@ -62,7 +62,8 @@ enum guestcc_place {
 #define GUESTCC_EXIT_SVM (1U << 24)
 #define GUESTCC_EXIT_VMX (2U << 24)
 #define GUESTCC_EXIT_ARM64 (3U << 24)
-#define GUESTCC_EXIT_CODE(exit) ((exit) & 0xffffff)
+#define GUESTCC_EXIT_ARM64_INTERRUPT 0x40 /* the others are the classes of ESR_EL2 */
+#define GUESTCC_EXIT_CODE(exit) ((exit)&0xffffff)
 
 #define GUESTCC_TASK_WORDS 10
 

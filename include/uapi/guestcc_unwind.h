@@ -41,7 +41,8 @@ enum guestcc_rule_kind {
 	GUESTCC_RULE_SIGNAL,
 	/*
 	 * As SIGNAL, and the word after the address says which mode was interrupted: CS on x86,
-	 * PSTATE on arm64.
+	 * PSTATE on arm64. If the address is still in a register, so is that word, in the next,
+	 * and the stack pointer is in the register sp_off.
 	 */
 	GUESTCC_RULE_TRAP,
 	GUESTCC_RULE_KINDS

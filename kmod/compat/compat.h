@@ -46,4 +46,8 @@ static inline struct file *compat_get_file_rcu(struct file __rcu **slot)
 #endif
 #endif
 
+#if defined(CONFIG_ARM64) && !defined(COMPAT_HAS_NESTED)
+#define vcpu_has_nv(vcpu) false
+#endif
+
 #endif

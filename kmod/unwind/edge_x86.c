@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/edge_x86.h"
 
-#define RETURN_ADDRESS_ABOVE(words, sp, word) \
-	{ \
+#define RETURN_ADDRESS_ABOVE(words, sp, word)                                                  \
+	{                                                                                      \
 		.kind = GUESTCC_RULE_CALL, .cfa_reg = (sp), .cfa_off = ((words) + 1) * (word), \
-		.pc = GUESTCC_SAVED_AT_CFA, .pc_off = -(word), \
+		.pc = GUESTCC_SAVED_AT_CFA, .pc_off = -(word),                                 \
 	}
 
 /* By whether the code is 32-bit, and whether it has pushed the frame pointer. */

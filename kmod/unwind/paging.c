@@ -12,6 +12,10 @@ static int walk(struct virtual_memory *virt, u64 gva, struct mapping *found)
 		return 0;
 	case GUESTCC_PAGING_X86_32 ... GUESTCC_PAGING_X86_5LEVEL:
 		return guestcc_walk_x86(&virt->paging, virt->physical, gva, found);
+	case GUESTCC_PAGING_ARM64:
+		return guestcc_walk_arm64(&virt->paging, virt->physical, gva, found);
+	case GUESTCC_PAGING_ARM32:
+		return guestcc_walk_arm32(&virt->paging, virt->physical, gva, found);
 	default:
 		found->size = GUESTCC_PAGE_SIZE;
 		return GUESTCC_END_NO_STATE;

@@ -31,5 +31,12 @@ void guestcc_virtual_init(struct virtual_memory *virt, struct unwind_memory *phy
 int guestcc_translate(struct virtual_memory *virt, u64 gva, u64 *gpa);
 int guestcc_walk_x86(const struct guestcc_paging *paging, struct unwind_memory *physical, u64 gva,
 		     struct mapping *found);
+int guestcc_walk_arm64(const struct guestcc_paging *paging, struct unwind_memory *physical, u64 gva,
+		       struct mapping *found);
+int guestcc_walk_arm32(const struct guestcc_paging *paging, struct unwind_memory *physical, u64 gva,
+		       struct mapping *found);
+
+/* How many bits of an address count in one half of the address space, by TCR_EL1. */
+unsigned int guestcc_arm64_address_bits(u64 control, bool high);
 
 #endif

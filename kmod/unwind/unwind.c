@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/unwind.h"
 
+#include "unwind/edge_arm64.h"
 #include "unwind/edge_x86.h"
+#include "unwind/frames_arm32.h"
 
 /* A frame record is the caller's frame pointer and then the return address. */
 struct isa {
@@ -12,6 +14,8 @@ static const struct isa isas[GUESTCC_ISA_COUNT] = {
 	[GUESTCC_ISA_X86_64] = { .word = 8, .sp = 7, .fp = 6, .aux = 3 },
 	[GUESTCC_ISA_I386] = { .word = 4, .sp = 4, .fp = 5, .aux = 3 },
 	[GUESTCC_ISA_A64] = { .word = 8, .sp = 31, .fp = 29, .aux = 30 },
+	[GUESTCC_ISA_A32] = { .word = 4, .sp = 13, .fp = 11, .aux = 14 },
+	[GUESTCC_ISA_T32] = { .word = 4, .sp = 13, .fp = 7, .aux = 14 },
 };
 
 /* The three registers that a step recovers, and the address that goes with them. */
@@ -61,8 +65,8 @@ static __always_inline int make_linear(const struct guestcc_regs *regs, unsigned
 		return 0;
 	}
 	/* Bit 55 tells which half of arm64's address space a signed pointer belongs to. */
-	if (regs->pc_mask)
-		*pc = *pc >> 55 & 1 ? *pc | regs->pc_mask : *pc & ~regs->pc_mask;
+	if (regs->isa == GUESTCC_ISA_A64)
+		*pc = *pc >> 55 & 1 ? *pc | regs->pc_masks[1] : *pc & ~regs->pc_masks[0];
 	/* No machine has addresses wider than 57 bits, and marks must stay unambiguous. */
 	if ((u64)((s64)(*pc << 7) >> 7) != *pc || *pc >= GUESTCC_MARK_MIN)
 		return GUESTCC_END_BAD_FRAME;
@@ -111,9 +115,24 @@ static __always_inline int follow_records(struct unwind *unwind, const struct is
 		unwind->len += out - first;
 		unwind->frames += out - first;
 		enter_caller(regs, isa, &(struct caller){ out[-1], sp, fp, .has_fp = true });
+		/* arm64's record may lie anywhere in its frame, and so does not say where that ends. */
+		if (regs->isa == GUESTCC_ISA_A64)
+			regs->known &= ~(1U << isa->sp);
 		regs->flags |= GUESTCC_REGS_RETURN;
 	}
 	return end;
+}
+
+/* After a step by frame pointer, that register points at the record which the rule describes. */
+static int find_cfa_by_record(const struct guestcc_regs *regs, const struct isa *isa,
+			      const struct guestcc_rule *rule, u64 *cfa)
+{
+	if (rule->kind != GUESTCC_RULE_CALL || rule->cfa_reg != isa->sp ||
+	    !is_known(regs, isa->fp) || rule->fp != GUESTCC_SAVED_AT_CFA ||
+	    rule->pc != GUESTCC_SAVED_AT_CFA || rule->pc_off != (s64)rule->fp_off + isa->word)
+		return GUESTCC_END_NO_RULE;
+	*cfa = regs->r[isa->fp] - rule->fp_off;
+	return 0;
 }
 
 static int find_cfa(struct unwind *unwind, const struct isa *isa, const struct guestcc_rule *rule,
@@ -122,7 +141,7 @@ static int find_cfa(struct unwind *unwind, const struct isa *isa, const struct g
 	int end = 0;
 
 	if (!is_known(&unwind->regs, rule->cfa_reg))
-		return GUESTCC_END_NO_RULE;
+		return find_cfa_by_record(&unwind->regs, isa, rule, cfa);
 	*cfa = unwind->regs.r[rule->cfa_reg] + rule->cfa_off;
 	if (rule->cfa == GUESTCC_CFA_LOAD) {
 		end = read_stack(unwind, isa->word, *cfa, cfa);
@@ -147,7 +166,7 @@ static __always_inline int recover(struct unwind *unwind, const struct isa *isa,
 	}
 	if (how == GUESTCC_SAVED_AT_FP && is_known(regs, isa->fp))
 		return read_stack(unwind, isa->word, regs->r[isa->fp] + off, value);
-	if (how == GUESTCC_SAVED_AT_SP)
+	if (how == GUESTCC_SAVED_AT_SP && is_known(regs, isa->sp))
 		return read_stack(unwind, isa->word, regs->r[isa->sp] + off, value);
 	return GUESTCC_END_NO_RULE;
 }
@@ -166,17 +185,31 @@ static void enter_mode(struct guestcc_regs *regs, u64 state)
 		regs->isa = GUESTCC_ISA_I386;
 }
 
+/* AArch32's registers are the first of AArch64's, which are saved in order below @sp_slot. */
+static void recover_aarch32(struct unwind *unwind, const struct isa *isa, u8 how, u64 sp_slot,
+			    struct caller *c)
+{
+	u64 first = sp_slot - 31 * 8;
+
+	c->has_fp = c->has_aux = how == GUESTCC_SAVED_AT_CFA &&
+				 !read_stack(unwind, 8, first + isa->sp * 8ULL, &c->sp) &&
+				 !read_stack(unwind, 8, first + isa->fp * 8ULL, &c->fp) &&
+				 !read_stack(unwind, 8, first + isa->aux * 8ULL, &c->aux);
+}
+
 static int leave_interruption(struct unwind *unwind, const struct isa *isa,
 			      const struct guestcc_rule *rule, u64 cfa, struct caller *caller)
 {
 	struct guestcc_regs *regs = &unwind->regs;
 	bool was_user = regs->flags & GUESTCC_REGS_USER;
 	bool trap = rule->kind == GUESTCC_RULE_TRAP;
-	int end = read_stack(unwind, isa->word, cfa + rule->sp_off, &caller->sp);
+	u8 how = trap && rule->pc == GUESTCC_SAVED_SAME ? GUESTCC_SAVED_SAME : GUESTCC_SAVED_AT_CFA;
+	int end = recover(unwind, isa, cfa, rule->sp_off, how, rule->sp_off, &caller->sp);
 	u64 state = 0;
 
 	if (!end && trap)
-		end = read_stack(unwind, isa->word, cfa + rule->pc_off + isa->word, &state);
+		end = recover(unwind, isa, cfa, rule->pc_off + 1U, how,
+			      rule->pc_off + (u32)isa->word, &state);
 	if (end)
 		return end;
 	if (++unwind->switches > GUESTCC_MAX_SWITCHES)
@@ -186,6 +219,8 @@ static int leave_interruption(struct unwind *unwind, const struct isa *isa,
 	regs->flags &= ~GUESTCC_REGS_RETURN;
 	if (isas[regs->isa].word)
 		isa = &isas[regs->isa];
+	if (regs->isa >= GUESTCC_ISA_A32)
+		recover_aarch32(unwind, isa, how, cfa + rule->sp_off, caller);
 	if (isa->word == 4) {
 		caller->sp = (u32)caller->sp;
 		caller->fp = (u32)caller->fp;
@@ -231,6 +266,31 @@ static int step_by_rule(struct unwind *unwind, const struct isa *isa,
 	return 0;
 }
 
+/* Takes the caller from x30 if that is certain. The frame pointer is then the caller's. */
+static bool step_by_link_register(struct unwind *unwind, const struct isa *isa)
+{
+	struct guestcc_regs *regs = &unwind->regs;
+	u64 link = regs->r[isa->aux];
+
+	if (!is_known(regs, isa->aux) || make_linear(regs, isa->word, &link) ||
+	    !guestcc_arm64_returns_to_link(unwind->memory, regs->pc, link))
+		return false;
+	regs->pc = link;
+	regs->known = 1U << isa->fp;
+	regs->flags |= GUESTCC_REGS_RETURN;
+	add_frame(unwind, link);
+	return true;
+}
+
+static int step_aarch32(struct unwind *unwind)
+{
+	int end = guestcc_arm32_step(unwind->memory, &unwind->regs);
+
+	if (!end)
+		add_frame(unwind, unwind->regs.pc);
+	return end;
+}
+
 static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
 {
 	const struct guestcc_regs *regs = &unwind->regs;
@@ -245,6 +305,11 @@ static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
 		if (edge)
 			return step_by_rule(unwind, isa, edge);
 	}
+	if (regs->isa >= GUESTCC_ISA_A32)
+		return step_aarch32(unwind);
+	if (!(regs->flags & GUESTCC_REGS_RETURN) && regs->isa == GUESTCC_ISA_A64 &&
+	    step_by_link_register(unwind, isa))
+		return 0;
 	if (isa->word == 8)
 		return follow_records(unwind, isa, 8, steps);
 	return follow_records(unwind, isa, 4, steps);

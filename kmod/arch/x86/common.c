@@ -79,7 +79,7 @@ void guestcc_x86_fill(struct kvm_vcpu *vcpu, const struct x86_state *state,
 		fill_64bit(arch->regs, state, regs);
 	else
 		fill_32bit(arch->regs, state, regs);
-	regs->pc_mask = 0;
+	regs->pc_masks[0] = regs->pc_masks[1] = 0;
 	regs->flags = state->user ? GUESTCC_REGS_USER : 0;
 
 	guest->cpu = (struct guestcc_cpu){
