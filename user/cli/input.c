@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/scoped.h"
+#include "pt/samples.h"
 #include "recording/reader.h"
 
 static bool parse_moment(const char *text, struct moment *moment)
@@ -28,6 +29,21 @@ int opt_set_time_range(const struct opt *opt, const char *arg, struct error *err
 	return 0;
 }
 
+int opt_set_itrace(const struct opt *opt, const char *arg, struct error *err)
+{
+	return arg ? itrace_parse(opt->into, arg, err) : 0;
+}
+
+int opt_add_guest_data(const struct opt *opt, const char *arg, struct error *err)
+{
+	return guest_data_parse(opt->into, arg, err);
+}
+
+int opt_set_offsets(const struct opt *opt, const char *arg, struct error *err)
+{
+	return known_offsets_parse(opt->into, arg ?: "", err);
+}
+
 static int input_open(const struct input *in, struct error *err)
 {
 	bool is_stdin = !strcmp(in->path, "-");
@@ -48,11 +64,27 @@ static int input_open(const struct input *in, struct error *err)
 	return fail_errno(err, "cannot open %s", in->path);
 }
 
+static int input_decode_perf(struct input *in, int fd, const void *head, size_t len,
+			     struct sink *sink, struct error *err)
+{
+	struct session *session = &in->session;
+	int ret = perf_file_open_fd(&session->file, in->path, fd, head, len, err) ?:
+			  session_prepare(session, &in->names, &stderr_notices, err);
+
+	if (ret)
+		return ret;
+	if (in->read_session)
+		return in->read_session(in, in->ctx, err);
+	return samples_read(session, &in->profile, sink, err);
+}
+
 static int input_decode(struct input *in, int fd, struct sink *sink, struct error *err)
 {
 	uint8_t magic[RECORDING_MAGIC_SIZE];
 	ssize_t len = read_full(fd, magic, sizeof(magic));
 
+	if (len < 0 ? errno == EISDIR : perf_is_magic(magic, len))
+		return input_decode_perf(in, fd, magic, MAX(len, 0), sink, err);
 	if (len < 0)
 		return fail_errno(err, "cannot read %s", in->path);
 	if (!len)
@@ -84,6 +116,7 @@ int input_read(struct input *in, struct sink *sink, struct error *err)
 
 void input_release(struct input *in)
 {
+	session_release(&in->session);
 	names_release(&in->names);
 	name_options_release(&in->name_options);
 	filter_release(&in->filter);

@@ -5,6 +5,7 @@
 
 #include "cli/options.h"
 #include "profile/filter.h"
+#include "pt/session.h"
 #include "symbols/names.h"
 
 #define DEFAULT_RECORDING "guestcc.data"
@@ -14,12 +15,19 @@ struct input {
 	const char *path;
 	struct name_options name_options;
 	struct filter filter;
+	struct session session; /* of a perf.data */
+	/* If set, a perf.data goes here and not to the sink. */
+	int (*read_session)(struct input *in, void *ctx, struct error *err);
+	void *ctx;
 
 	struct profile profile; /* what the samples refer to */
 	struct names names;
 };
 
 int opt_set_time_range(const struct opt *opt, const char *arg, struct error *err);
+int opt_set_itrace(const struct opt *opt, const char *arg, struct error *err);
+int opt_add_guest_data(const struct opt *opt, const char *arg, struct error *err);
+int opt_set_offsets(const struct opt *opt, const char *arg, struct error *err);
 
 /* clang-format off */
 #define OPTS_FILTERS(f) \
@@ -31,11 +39,25 @@ int opt_set_time_range(const struct opt *opt, const char *arg, struct error *err
 	OPT_CALL(0, "time", opt_set_time_range, f, "START,END", \
 		 "seconds as script shows them; +N counts from the start")
 
+#define OPTS_GUEST_DATA(s) \
+	OPT_CALL(0, "guest-data", opt_add_guest_data, &(s)->guests, "PATH,PID[,OFFSET[,SCALE]]", \
+		 "a perf.data recorded in the VM with this pid"), \
+	OPT_CALL_OPTIONAL(0, "vm-time-correlation", opt_set_offsets, &(s)->offsets, "OPTS", \
+			  "TSC offsets, if the trace does not show them")
+
+#define OPTS_PERF_DATA(s) \
+	OPT_HEADING("perf.data and Intel PT"), \
+	OPT_CALL_OPTIONAL(0, "itrace", opt_set_itrace, &(s)->itrace, "OPTS", \
+			  "what to make of a trace, as in perf: i b c r x p e g q Z"), \
+	OPT_FLAG(0, "no-itrace", &(s)->itrace.off, "leave the trace alone"), \
+	OPTS_GUEST_DATA(s)
+
 /* Ends with headings, so it goes last in a table. */
 #define OPTS_INPUT(in) \
 	OPT_STRING('i', "input", &(in)->path, "FILE", \
 		   "a recording or a perf.data; default " DEFAULT_RECORDING), \
 	OPTS_FILTERS(&(in)->filter), \
+	OPTS_PERF_DATA(&(in)->session), \
 	OPTS_NAMES(&(in)->name_options)
 /* clang-format on */
 
