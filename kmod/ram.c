@@ -97,6 +97,7 @@ static void check_cache(struct guestcc_ram_cache *cache, struct kvm *kvm, u64 ge
 }
 
 void guestcc_ram_begin(struct guestcc_ram *ram, struct kvm *kvm, struct guestcc_ram_cache *cache)
+	__acquires(&kvm->srcu)
 {
 	ram->memory = (struct unwind_memory){ .move = ram_move };
 	ram->kvm = kvm;
@@ -111,7 +112,7 @@ void guestcc_ram_begin(struct guestcc_ram *ram, struct kvm *kvm, struct guestcc_
 	pagefault_disable();
 }
 
-void guestcc_ram_end(struct guestcc_ram *ram)
+void guestcc_ram_end(struct guestcc_ram *ram) __releases(&ram->kvm->srcu)
 {
 	pagefault_enable();
 	srcu_read_unlock(&ram->kvm->srcu, ram->srcu);

@@ -9,6 +9,8 @@
 /* The user's mark and address, the kernel's mark, and its frames. */
 #define HOST_CHAIN_WORDS (GUESTCC_HOST_FRAMES + 3)
 
+#define UNPLANNED_COPY (16U << 10) /* a whole kernel stack */
+
 /* What a CPU may save up, so that a burst of deep stacks is not cut short. */
 #define MAX_CREDIT_NS (20 * NSEC_PER_MSEC)
 
@@ -17,10 +19,12 @@ module_param(cpu_percent, uint, 0644);
 MODULE_PARM_DESC(cpu_percent, "Share of each CPU beyond which samples carry the address only");
 
 /* One for all sessions, or several collectors would add up. */
-static DEFINE_PER_CPU(struct allowance {
-	u64 since;
-	s64 credit_ns;
-}, allowance);
+static DEFINE_PER_CPU(
+	struct allowance {
+		u64 since;
+		s64 credit_ns;
+	},
+	allowance);
 
 static bool may_unwind(u64 now)
 {
@@ -41,7 +45,7 @@ static void pay_for_unwinding(u64 began)
 u32 guestcc_sample_max_size(u32 max_frames)
 {
 	return sizeof(struct guestcc_sample) + sizeof(struct guestcc_task) +
-	       sizeof(struct guestcc_cpu) +
+	       sizeof(struct guestcc_cpu) + sizeof(struct guestcc_copy) +
 	       (GUESTCC_CHAIN_WORDS(max_frames + 1) + HOST_CHAIN_WORDS) * sizeof(u64);
 }
 
@@ -53,7 +57,7 @@ void guestcc_sample_save_host_stack(struct guestcc_tick *tick)
 }
 
 /* The saved stack starts in this module: keep what the interrupt found. */
-static u64 *put_host_chain(u64 *out, const struct guestcc_tick *tick, bool in_kvm)
+static u64 *put_host_chain(u64 *out, const struct guestcc_tick *tick, bool in_vmm)
 {
 	unsigned int i = 0;
 
@@ -65,7 +69,7 @@ static u64 *put_host_chain(u64 *out, const struct guestcc_tick *tick, bool in_kv
 		while (i < tick->depth)
 			*out++ = tick->frames[i++];
 	}
-	if (!in_kvm) {
+	if (in_vmm) {
 		*out++ = GUESTCC_MARK_HOST_USER;
 		*out++ = instruction_pointer(task_pt_regs(current));
 	}
@@ -88,78 +92,130 @@ static void set_place(struct guestcc_sample *sample, const struct guestcc_tick *
 					      PERF_RECORD_MISC_GUEST_USER :
 					      PERF_RECORD_MISC_GUEST_KERNEL;
 	} else {
-		sample->place = stack && stack->guest.halted ? GUESTCC_IN_HALT_POLL : GUESTCC_IN_EXIT;
+		sample->place =
+			stack && stack->guest.halted ? GUESTCC_IN_HALT_POLL : GUESTCC_IN_EXIT;
 	}
 }
 
-/* Starts the guest's chain. Returns why it cannot go beyond the address, or 0. */
-static int start_chain(struct guestcc_sampler *sampler, struct guestcc_stack *stack, u64 *chain,
-		       bool affordable)
-{
-	struct unwind *unwind = &stack->unwind;
+/* A record while it is written. */
+struct draft {
+	struct guestcc_ring_slot slot;
+	struct guestcc_sample *sample;
+	void *next;
+	bool affordable; /* this CPU has time left for unwinding */
+	bool urgent; /* what the collector needs for this sample may soon be gone */
+};
 
-	unwind->chain = chain;
+static void *append(struct draft *draft, size_t size, u8 part)
+{
+	draft->sample->has |= part;
+	draft->next += size;
+	return draft->next - size;
+}
+
+static void put_guest_chain(struct guestcc_sampler *sampler, struct guestcc_stack *stack,
+			    struct draft *draft)
+{
+	struct guestcc_sample *sample = draft->sample;
+	struct unwind *unwind = &stack->unwind;
+	bool deep = sampler->max_frames && draft->affordable;
+
+	unwind->chain = sample->chains;
 	unwind->len = 0;
 	unwind->frames = 0;
 	unwind->switches = 0;
-	unwind->max_frames = sampler->max_frames;
-	if (sampler->kernel_only && (unwind->regs.flags & GUESTCC_REGS_USER || stack->guest.opaque))
-		return stack->guest.opaque ?: GUESTCC_END_USER_BOUNDARY;
+	unwind->max_frames = deep ? sampler->max_frames : 1;
+	if (sampler->kernel_only &&
+	    (unwind->regs.flags & GUESTCC_REGS_USER || stack->guest.opaque)) {
+		sample->end = stack->guest.opaque ?: GUESTCC_END_USER_BOUNDARY;
+		return;
+	}
 	guestcc_unwind_start(unwind);
-	if (stack->guest.opaque)
-		return stack->guest.opaque;
-	if (!sampler->max_frames)
-		return GUESTCC_END_NOT_ASKED;
-	return affordable ? 0 : GUESTCC_END_BUDGET;
+	sample->end = stack->guest.opaque ?: guestcc_stack_walk(stack, sampler->kernel_only);
+	if (!deep && !stack->guest.opaque)
+		sample->end = sampler->max_frames ? GUESTCC_END_BUDGET : GUESTCC_END_NOT_ASKED;
+	sample->guest_len = unwind->len;
+	append(draft, unwind->len * sizeof(u64), 0);
 }
 
 /* As the ring fills, copies go first: a sample is worth more than another's outer frames. */
-static u32 room_for_copy(struct guestcc_sampler *sampler, const struct guestcc_ring_slot *slot)
+static u32 room_for_copy(struct guestcc_sampler *sampler, const struct draft *draft)
 {
-	s64 room = (s64)slot->room - sampler->rings.size / 4 - sampler->max_sample;
+	s64 room = (s64)draft->slot.room - sampler->rings.size / 4 - sampler->max_sample;
 
-	return clamp_t(s64, room, 0, sampler->max_copy);
+	return draft->affordable ? clamp_t(s64, room, 0, sampler->max_copy) : 0;
 }
 
-/* Adds what follows the chains. Returns whether the collector should hear of it at once. */
-static bool put_parts(struct guestcc_sampler *sampler, struct guestcc_stack *stack,
-		      const struct guestcc_ring_slot *slot, void **out)
+/* Adds what follows the chains. */
+static void put_parts(struct guestcc_sampler *sampler, struct guestcc_stack *stack,
+		      struct draft *draft)
 {
-	struct guestcc_sample *sample = slot->record;
-	bool unknown_task = false;
-	u32 room = room_for_copy(sampler, slot);
+	bool reached_user = stack->unwind.regs.flags & GUESTCC_REGS_USER && !sampler->kernel_only;
+	u32 room = room_for_copy(sampler, draft);
 	u64 top = 0;
 
 	if (stack->has_task) {
-		struct guestcc_task *task = *out;
+		const struct guestcc_hint *hint =
+			&sampler->rings.control->hints[stack->task.key % GUESTCC_HINTS];
+		struct guestcc_task *task = append(draft, sizeof(*task), GUESTCC_HAS_TASK);
 
 		*task = stack->task;
-		*out = task + 1;
-		sample->has |= GUESTCC_HAS_TASK;
+		if (reached_user && READ_ONCE(hint->key) == task->key)
+			top = READ_ONCE(hint->top);
+		else if (reached_user)
+			draft->urgent = true;
 	}
-	if (!stack->plan && sampler->max_copy) {
-		struct guestcc_cpu *cpu = *out;
+	if (!stack->plan) {
+		struct guestcc_cpu *cpu = append(draft, sizeof(*cpu), GUESTCC_HAS_CPU);
 
-		*cpu = stack->guest.cpu;
-		*out = cpu + 1;
-		sample->has |= GUESTCC_HAS_CPU;
+		guestcc_stack_describe_cpu(stack, cpu);
+		/* Without paging and vectors there is nothing yet that the collector could learn. */
+		stack->wants_copy &=
+			cpu->paging.mode != GUESTCC_PAGING_NONE && cpu->first_vector[0];
+		room = min(room, UNPLANNED_COPY);
 	}
-	if (!stack->wants_copy)
-		return false;
-	if (stack->has_task && stack->resume.flags & GUESTCC_REGS_USER) {
-		struct guestcc_hint *hint =
-			&sampler->rings.control->hints[stack->task.key % GUESTCC_HINTS];
+	if (stack->wants_copy) {
+		struct guestcc_copy *copy = append(draft, sizeof(*copy), GUESTCC_HAS_COPY);
 
-		unknown_task = READ_ONCE(hint->key) != stack->task.key;
-		top = unknown_task ? 0 : READ_ONCE(hint->top);
+		guestcc_stack_copy(stack, copy, room, top);
+		append(draft, copy->len, 0);
+		draft->urgent |= stack->plan && !reached_user && draft->affordable;
 	}
-	if (room > sizeof(struct guestcc_copy)) {
-		*out += guestcc_stack_copy(stack, *out, room, top);
-		sample->has |= GUESTCC_HAS_COPY;
-	} else if (stack->plan) {
-		sample->end = GUESTCC_END_COPY;
+}
+
+static void put_host(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
+		     struct draft *draft)
+{
+	u64 *start = draft->next;
+
+	if (draft->sample->place == GUESTCC_IN_GUEST)
+		return;
+	if (tick == &cpu->tick && draft->affordable && cpu->sampler->max_frames)
+		guestcc_sample_save_host_stack(tick);
+	draft->next = put_host_chain(start, tick, draft->sample->place == GUESTCC_IN_VMM);
+	draft->sample->host_len = (u64 *)draft->next - start;
+}
+
+static void put_guest_and_host(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
+			       struct kvm *kvm, struct draft *draft)
+{
+	struct guestcc_sample *sample = draft->sample;
+	struct guestcc_stack *stack = &cpu->stack;
+
+	sample->root = stack->guest.cpu.paging.root;
+	sample->exit = stack->guest.exit;
+	if (stack->guest.opaque) {
+		put_guest_chain(cpu->sampler, stack, draft);
+		put_host(cpu, tick, draft);
+		return;
 	}
-	return unknown_task;
+	guestcc_ram_begin(&stack->ram, kvm, &cpu->ram_cache);
+	guestcc_stack_identify(stack, cpu->sampler, sample->who.vm);
+	sample->plan = stack->plan ? stack->plan->args.id : 0;
+	put_guest_chain(cpu->sampler, stack, draft);
+	put_host(cpu, tick, draft);
+	put_parts(cpu->sampler, stack, draft);
+	guestcc_ram_end(&stack->ram);
 }
 
 void guestcc_sample(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
@@ -169,53 +225,32 @@ void guestcc_sample(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
 		tick->in_guest && in_kvm ? GUESTCC_ACCESS_IN_GUEST : GUESTCC_ACCESS_OWN_THREAD;
 	struct guestcc_sampler *sampler = cpu->sampler;
 	struct guestcc_stack *stack = &cpu->stack;
-	bool affordable, walks = false, urgent = false;
-	struct guestcc_ring_slot slot;
+	struct draft draft = { .urgent = thread->ticks == 1 };
 	struct guestcc_sample *sample;
-	void *out;
+	bool has_state;
 
-	guestcc_ring_begin(&sampler->rings, &slot);
-	if (slot.room < sampler->max_sample) {
+	guestcc_ring_begin(&sampler->rings, &draft.slot);
+	if (draft.slot.room < sampler->max_sample) {
 		WRITE_ONCE(thread->lost, thread->lost + 1);
 		return;
 	}
-	sample = slot.record;
+	draft.sample = sample = draft.slot.record;
+	draft.next = sample->chains;
 	*sample = (struct guestcc_sample){
 		.header.type = GUESTCC_RECORD_SAMPLE,
 		.time = ktime_get_mono_fast_ns(),
 		.who = thread->who,
 		.end = GUESTCC_END_NO_STATE,
 	};
-	affordable = may_unwind(sample->time);
-	if (!vcpu ||
-	    !guestcc_ops->get_state(vcpu, access, &thread->cookie, &stack->guest, &stack->unwind.regs))
-		stack = NULL;
-	set_place(sample, tick, stack, in_kvm);
-	if (stack) {
-		sample->root = stack->guest.cpu.paging.root;
-		sample->exit = stack->guest.exit;
-		sample->end = start_chain(sampler, stack, sample->chains, affordable);
-		if (!stack->guest.opaque && (affordable || sampler->max_copy)) {
-			walks = true;
-			guestcc_ram_begin(&stack->ram, vcpu->kvm, &cpu->ram_cache);
-			guestcc_stack_identify(stack, sampler, thread->who.vm);
-			sample->plan = stack->plan ? stack->plan->args.id : 0;
-			sample->end = sample->end ?: guestcc_stack_walk(stack, sampler);
-		}
-		sample->guest_len = stack->unwind.len;
-	}
-	out = sample->chains + sample->guest_len;
-	if (sample->place != GUESTCC_IN_GUEST) {
-		if (tick == &cpu->tick && affordable && sampler->max_frames)
-			guestcc_sample_save_host_stack(tick);
-		out = put_host_chain(out, tick, in_kvm);
-		sample->host_len = (u64 *)out - sample->chains - sample->guest_len;
-	}
-	if (walks) {
-		urgent = put_parts(sampler, stack, &slot, &out);
-		guestcc_ram_end(&stack->ram);
-	}
-	sample->header.size = out - slot.record;
+	draft.affordable = may_unwind(sample->time);
+	has_state = vcpu && guestcc_ops->get_state(vcpu, access, &thread->cookie, &stack->guest,
+						   &stack->unwind.regs);
+	set_place(sample, tick, has_state ? stack : NULL, in_kvm);
+	if (has_state)
+		put_guest_and_host(cpu, tick, vcpu->kvm, &draft);
+	else
+		put_host(cpu, tick, &draft);
+	sample->header.size = draft.next - draft.slot.record;
 	pay_for_unwinding(sample->time);
-	guestcc_ring_commit(&sampler->rings, &slot, sample->header.size, urgent);
+	guestcc_ring_commit(&sampler->rings, &draft.slot, sample->header.size, draft.urgent);
 }

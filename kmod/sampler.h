@@ -35,10 +35,12 @@ struct guestcc_stack {
 	struct virtual_memory virt;
 	const struct guestcc_live_plan *plan; /* NULL unless its canaries hold */
 	const struct guestcc_code *code; /* the table last used, whose canaries hold */
+	u32 isolating_plan; /* the id of one whose root_clear has proved to be needed */
 	struct guestcc_task task;
 	bool has_task;
 	bool wants_copy; /* the collector can go on from @resume */
 	struct guestcc_regs resume;
+	u64 resume_code;
 };
 
 struct guestcc_sampler_cpu {
@@ -75,7 +77,8 @@ void guestcc_sample(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
 
 /* stack.c; between guestcc_ram_begin() and guestcc_ram_end() */
 void guestcc_stack_identify(struct guestcc_stack *stack, struct guestcc_sampler *sampler, u32 vm);
-enum guestcc_end guestcc_stack_walk(struct guestcc_stack *stack, struct guestcc_sampler *sampler);
-u32 guestcc_stack_copy(struct guestcc_stack *stack, struct guestcc_copy *copy, u32 room, u64 top);
+enum guestcc_end guestcc_stack_walk(struct guestcc_stack *stack, bool kernel_only);
+void guestcc_stack_copy(struct guestcc_stack *stack, struct guestcc_copy *copy, u32 max, u64 top);
+void guestcc_stack_describe_cpu(struct guestcc_stack *stack, struct guestcc_cpu *cpu);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
+#include <linux/kallsyms.h>
 #include <linux/module.h>
 
 #include "census.h"
@@ -20,6 +21,7 @@ union session_args {
 	struct guestcc_read read;
 	struct guestcc_table table;
 	struct guestcc_plan plan;
+	struct guestcc_name_host name;
 };
 
 static int copy_args(void *args, size_t size, const void __user *from)
@@ -114,6 +116,17 @@ static long read_guest(struct session *session, const struct guestcc_read *args)
 	return ret;
 }
 
+/* A collector needs a few hundred of the host's names, and is spared reading them all. */
+static noinline long name_host(const struct guestcc_name_host *args)
+{
+	char name[KSYM_SYMBOL_LEN];
+	int len = sprint_symbol(name, args->addr);
+
+	if (len >= args->len)
+		return -ENAMETOOLONG;
+	return copy_to_user(u64_to_user_ptr(args->buffer), name, len + 1) ? -EFAULT : 0;
+}
+
 static long dispatch(struct session *session, unsigned int cmd, const void __user *from)
 {
 	struct guestcc_sampler *sampler = &session->sampler;
@@ -135,6 +148,8 @@ static long dispatch(struct session *session, unsigned int cmd, const void __use
 	case GUESTCC_SET_PLAN:
 		return copy_args(&args.plan, sizeof(args.plan), from) ?:
 			       guestcc_planner_set(&sampler->planner, &args.plan);
+	case GUESTCC_NAME_HOST:
+		return copy_args(&args.name, sizeof(args.name), from) ?: name_host(&args.name);
 	default:
 		return -ENOTTY;
 	}
@@ -159,7 +174,8 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 
 static __poll_t session_poll(struct file *file, poll_table *wait)
 {
-	return guestcc_rings_poll(&((struct session *)file->private_data)->sampler.rings, file, wait);
+	return guestcc_rings_poll(&((struct session *)file->private_data)->sampler.rings, file,
+				  wait);
 }
 
 static int session_release(struct inode *inode, struct file *file)

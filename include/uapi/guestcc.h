@@ -37,7 +37,7 @@ struct guestcc_attach {
 	__u32 event_type;
 	__u32 hz;
 	__u32 max_frames; /* 0: the address only */
-	__u32 max_copy; /* bytes of guest stack that a sample may carry; 0: frame pointers only */
+	__u32 max_copy; /* bytes of guest stack that a sample may carry */
 	__u32 ring_size; /* for each CPU; a power of two */
 
 	/* Set by the module. */
@@ -83,6 +83,14 @@ struct guestcc_read {
 	__u64 len;
 };
 
+/* Names an address of a host chain as "function+0xOFFSET/0xSIZE [module]". */
+struct guestcc_name_host {
+	__u32 size;
+	__u32 len; /* of the buffer */
+	__u64 addr;
+	__u64 buffer;
+};
+
 #define GUESTCC_IOC(nr) _IO(0xAF, 0xC0 + (nr))
 
 /* On /dev/guestcc. Returns the session's descriptor; sampling lasts until it is closed. */
@@ -94,5 +102,6 @@ struct guestcc_read {
 #define GUESTCC_READ GUESTCC_IOC(3)
 #define GUESTCC_ADD_TABLE GUESTCC_IOC(4) /* struct guestcc_table; returns its handle */
 #define GUESTCC_SET_PLAN GUESTCC_IOC(5) /* struct guestcc_plan */
+#define GUESTCC_NAME_HOST GUESTCC_IOC(6)
 
 #endif

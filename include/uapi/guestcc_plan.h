@@ -48,7 +48,7 @@ struct guestcc_recipe {
 };
 
 #define GUESTCC_PLAN_KERNEL_FP 1 /* kernel code without a rule keeps frame pointers */
-#define GUESTCC_PLAN_COPY_KERNEL 2 /* copy the stack at kernel code that no table covers */
+#define GUESTCC_PLAN_COPY_KERNEL 2 /* stop at kernel code that no table covers, and copy */
 #define GUESTCC_PLAN_COPY_USER 4 /* copy the user stack, and do not walk it */
 #define GUESTCC_PLAN_FLAGS 7
 
@@ -58,7 +58,7 @@ struct guestcc_plan {
 	__u32 vm;
 	__u32 id; /* for samples to quote; not 0 */
 	__u32 flags;
-	__u64 root_clear; /* bits that turn a root that hides the kernel into one that maps it */
+	__u64 root_clear; /* bits to try without, in a root that hides the kernel */
 	__u64 high_root; /* arm64: the table that maps the kernel, for those just below that hide it */
 	struct guestcc_canary canaries[GUESTCC_CANARIES];
 	struct guestcc_recipe recipe;

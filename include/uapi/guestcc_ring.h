@@ -65,7 +65,7 @@ enum guestcc_place {
 #define GUESTCC_EXIT_ARM64_INTERRUPT 0x40 /* the others are the classes of ESR_EL2 */
 #define GUESTCC_EXIT_CODE(exit) ((exit)&0xffffff)
 
-#define GUESTCC_TASK_WORDS 10
+#define GUESTCC_TASK_WORDS 12
 
 /* What the plan's recipe read of the guest's current task. */
 struct guestcc_task {
@@ -79,11 +79,16 @@ struct guestcc_cpu {
 	struct guestcc_paging paging;
 	__u64 vectors; /* the IDT's base; VBAR_EL1 */
 	__u64 anchor; /* leads to the CPU's own data: the GDT's base; TPIDR_EL1 */
+	__u64 first_vector[2]; /* the bytes at @vectors, in a sample; zero if unreadable */
 };
 
-/* The last frame of the chain, and @len bytes of the stack at @gva, to go on unwinding from. */
+/*
+ * A frame to unwind from, and @len bytes of the stack at @gva. It is the last frame of the chain,
+ * or in a sample without a plan the first.
+ */
 struct guestcc_copy {
 	struct guestcc_regs regs;
+	__u64 code; /* the bytes at regs.pc, unless the plan knows whose code that is; or zero */
 	__u64 gva;
 	__u64 len;
 	__u8 bytes[];

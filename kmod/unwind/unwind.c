@@ -27,6 +27,9 @@ struct caller {
 /* Linux's selector for 32-bit user code under a 64-bit kernel. */
 #define X86_USER32_CS 0x23
 
+/* A frame pointer that falls by less than this has not left its stack. */
+#define MIN_STACK_DISTANCE 1024
+
 static bool is_known(const struct guestcc_regs *regs, unsigned int reg)
 {
 	return reg < GUESTCC_REGS && regs->known >> reg & 1;
@@ -291,6 +294,19 @@ static int step_aarch32(struct unwind *unwind)
 	return end;
 }
 
+/* A kernel that we have rules for has stacks of its own for interrupts, which may lie higher. */
+static void note_stack_switch(struct unwind *unwind, const struct isa *isa)
+{
+	struct guestcc_regs *regs = &unwind->regs;
+	u64 sp = regs->r[isa->sp], fp = regs->r[isa->fp];
+
+	if (unwind->find_rule && regs->flags == GUESTCC_REGS_RETURN && fp < sp &&
+	    sp - fp > MIN_STACK_DISTANCE && unwind->switches < GUESTCC_MAX_SWITCHES) {
+		unwind->switches++;
+		regs->r[isa->sp] = fp;
+	}
+}
+
 static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
 {
 	const struct guestcc_regs *regs = &unwind->regs;
@@ -310,6 +326,7 @@ static int step_by_frame_pointer(struct unwind *unwind, const struct isa *isa)
 	if (!(regs->flags & GUESTCC_REGS_RETURN) && regs->isa == GUESTCC_ISA_A64 &&
 	    step_by_link_register(unwind, isa))
 		return 0;
+	note_stack_switch(unwind, isa);
 	if (isa->word == 8)
 		return follow_records(unwind, isa, 8, steps);
 	return follow_records(unwind, isa, 4, steps);
