@@ -71,6 +71,9 @@ struct object {
 #define FRAME_RETURN 1 /* @addr is a return address: look up the byte before it */
 #define FRAME_INLINED 2 /* inlined into the frame above it, which has the same @addr */
 #define FRAME_UNNAMED 4 /* @name is empty, but @name_off gives the start of the function */
+#define FRAME_FROM_STEXT 8 /* of a kernel: @object_addr counts from its symbol _stext */
+
+#define GUEST_KERNEL_OBJECT "[guest.kernel.kallsyms]" /* as perf calls it */
 
 struct frame {
 	uint64_t addr; /* as the code saw it */

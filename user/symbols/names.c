@@ -3,8 +3,6 @@
 
 #include <sys/stat.h>
 
-#define KERNEL_OBJECT "[guest.kernel.kallsyms]" /* as perf calls it */
-
 /* Splits "FILE@BASE", unless the whole of it is a file's name. */
 static int parse_place(char *spec, struct given_elf *given, uint64_t *base, struct error *err)
 {
@@ -158,16 +156,20 @@ static bool name_by_build_id(struct names *names, struct profile *profile, struc
 
 	for (unsigned int i = 0; i < names->elf_count; i++) {
 		struct given_elf *given = &names->elfs[i];
+		uint64_t addr = frame->object_addr;
+		GElf_Shdr text;
 
+		/* A kernel's .text starts at _stext. */
+		if (frame->flags & FRAME_FROM_STEXT &&
+		    elf_file_section(&given->file, ".text", &text))
+			addr += text.sh_addr;
 		if (!build_id_matches(&given->file.build_id, &object->build_id)) {
-			if (given == names->vmlinux ?
-				    frame->space == SPACE_GUEST_KERNEL &&
-					    holds_code_at(given, frame->object_addr) :
-				    !strcmp(file, basename(given->file.name)))
+			if (given == names->vmlinux ? frame->space == SPACE_GUEST_KERNEL &&
+							      holds_code_at(given, addr) :
+						      !strcmp(file, basename(given->file.name)))
 				explain(names, given,
 					"is another build than the one that ran; it names nothing there");
-		} else if (symtab_name_frame(&given->file.symtab, frame->object_addr, profile,
-					     frame, NULL)) {
+		} else if (symtab_name_frame(&given->file.symtab, addr, profile, frame, NULL)) {
 			return true;
 		}
 	}
@@ -250,7 +252,7 @@ static bool name_by_kallsyms(struct names *names, struct profile *profile, struc
 	const struct kernel_module *module = frame->object ? NULL : module_at(names, frame->addr);
 
 	if (named && !symbol.module) {
-		give_object(profile, frame, KERNEL_OBJECT, frame->addr);
+		give_object(profile, frame, GUEST_KERNEL_OBJECT, frame->addr);
 	} else if (named || module) {
 		g_autofree char *path =
 			g_strdup_printf("[%s]", named ? symbol.module : module->name);

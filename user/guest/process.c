@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "guest/process.h"
+
+#define SECOND 1000000000ULL
+#define KEEP_NS (5 * SECOND)
+/* Past either, all is forgotten and read again as it is needed. */
+#define FILES_MAX 20000
+#define MAPS_MAX 500000
+
+static guint hash_image(gconstpointer id)
+{
+	return hash_bytes(id, sizeof(struct image_id));
+}
+
+static gboolean same_image(gconstpointer a, gconstpointer b)
+{
+	return !memcmp(a, b, sizeof(struct image_id));
+}
+
+static guint hash_program(gconstpointer key)
+{
+	const struct image_id *id = key;
+
+	return hash_bytes(&id->start_stack, sizeof(id->start_stack));
+}
+
+static gboolean same_program(gconstpointer a, gconstpointer b)
+{
+	const struct image_id *left = a, *right = b;
+
+	return left->exec_id == right->exec_id && left->start_stack == right->start_stack &&
+	       left->end_code == right->end_code;
+}
+
+static void process_free(gpointer data)
+{
+	struct process *process = data;
+
+	g_array_unref(process->maps);
+	g_array_unref(process->read_only);
+	symtab_release(&process->jit_symbols);
+	g_free(process);
+}
+
+void processes_init(struct processes *set, struct kernel *kernel, struct binaries *binaries,
+		    uint32_t vm)
+{
+	*set = (struct processes){
+		.kernel = kernel,
+		.by_image = g_hash_table_new_full(hash_image, same_image, NULL, process_free),
+		.by_program = g_hash_table_new(hash_program, same_program),
+	};
+	mapped_files_init(&set->files, kernel, binaries, vm);
+}
+
+void processes_release(struct processes *set)
+{
+	g_clear_pointer(&set->by_program, g_hash_table_unref);
+	g_clear_pointer(&set->by_image, g_hash_table_unref);
+	mapped_files_release(&set->files);
+}
+
+static gboolean is_stale(gpointer key, gpointer value, gpointer data)
+{
+	const struct processes *set = data;
+
+	return ((struct process *)value)->used_at + KEEP_NS < set->now;
+}
+
+void processes_set_time(struct processes *set, uint64_t now)
+{
+	set->now = now;
+	set->last = NULL;
+	if (g_hash_table_size(set->files.by_inode) > FILES_MAX || set->maps_read > MAPS_MAX) {
+		g_hash_table_remove_all(set->by_program);
+		g_hash_table_remove_all(set->by_image);
+		g_hash_table_remove_all(set->files.by_inode);
+		set->maps_read = 0;
+	}
+	if (now - set->swept_at < KEEP_NS)
+		return;
+	set->swept_at = now;
+	set->maps_read = 0;
+	g_hash_table_foreach_remove(set->by_program, is_stale, set);
+	g_hash_table_foreach_remove(set->by_image, is_stale, set);
+}
+
+static struct code_map *map_at(GArray *maps, uint64_t addr)
+{
+	guint low = 0, high = maps->len;
+
+	while (low < high) {
+		guint middle = (low + high) / 2;
+		struct code_map *map = &g_array_index(maps, struct code_map, middle);
+
+		if (addr < map->vma.start)
+			high = middle;
+		else if (addr >= map->vma.end)
+			low = middle + 1;
+		else
+			return map;
+	}
+	return NULL;
+}
+
+/* The mm is asked, not the task: the thread that we know may be the first of many to exit. */
+bool process_is_alive(struct processes *set, struct process *process)
+{
+	struct kernel *kernel = set->kernel;
+	const struct image_id *id = &process->id;
+
+	guest_faulted(&kernel->space);
+	process->gone = process->gone || !(uint32_t)read_field(kernel, id->mm, MM_USERS) ||
+			read_field(kernel, id->mm, MM_START_STACK) != id->start_stack ||
+			read_field(kernel, id->mm, MM_END_CODE) != id->end_code ||
+			(has_field(kernel, MM_CTX_ID) &&
+			 read_field(kernel, id->mm, MM_CTX_ID) != id->serial) ||
+			guest_faulted(&kernel->space);
+	return !process->gone;
+}
+
+static void add_map(struct processes *set, uint64_t mm, const struct vma *vma, GArray *maps)
+{
+	struct code_map map = { *vma, vma->page_offset << set->kernel->page_shift };
+
+	if (vma->file) {
+		map.file = mapped_files_find(&set->files, vma->file);
+		if (!map.file)
+			return;
+	} else if (vma->start == read_field(set->kernel, mm, MM_VDSO)) {
+		map.file = mapped_files_find_vdso(&set->files, mm);
+		map.offset = 0;
+	}
+	g_array_append_val(maps, map);
+}
+
+static bool same_code(const struct code_map *a, const struct code_map *b)
+{
+	return a->file == b->file &&
+	       (!a->file || a->vma.start - a->offset == b->vma.start - b->offset);
+}
+
+static int compare_maps(gconstpointer a, gconstpointer b)
+{
+	const struct code_map *left = a, *right = b;
+
+	return (left->vma.start > right->vma.start) - (left->vma.start < right->vma.start);
+}
+
+/*
+ * Samples that wait to be read may have seen the old mappings. One that has only gone is kept for
+ * them; where another has taken its place, they cannot be told which they saw.
+ */
+static void inherit_maps(struct processes *set, struct process *process, GArray *maps)
+{
+	g_autoptr(GArray) kept = g_array_new(false, false, sizeof(struct code_map));
+	guint next = 0;
+
+	for (guint i = 0; i < process->maps->len; i++) {
+		struct code_map *old = &g_array_index(process->maps, struct code_map, i);
+		bool covered = false;
+
+		while (next < maps->len &&
+		       g_array_index(maps, struct code_map, next).vma.end <= old->vma.start)
+			next++;
+		for (guint j = next; j < maps->len; j++) {
+			struct code_map *new = &g_array_index(maps, struct code_map, j);
+
+			if (new->vma.start >= old->vma.end)
+				break;
+			covered = true;
+			new->used |= old->used;
+			new->unsure_until = same_code(old, new) ?
+						    MAX(new->unsure_until, old->unsure_until) :
+						    set->now;
+			process->unsure_until = MAX(process->unsure_until, new->unsure_until);
+		}
+		if (!covered && old->vma.gva) {
+			old->vma.gva = 0;
+			g_array_append_val(kept, *old);
+		}
+	}
+	g_array_append_vals(maps, kept->data, kept->len);
+	g_array_sort(maps, compare_maps);
+}
+
+/* What was read counts only if the process is still there afterwards. */
+static void read_maps(struct processes *set, struct process *process)
+{
+	g_autoptr(GArray) vmas = g_array_new(false, false, sizeof(struct vma));
+	g_autoptr(GArray) maps = g_array_new(false, false, sizeof(struct code_map));
+	bool whole;
+
+	if (set->maps_read > MAPS_MAX || !process_is_alive(set, process))
+		return;
+	whole = vmas_read(set->kernel, process->id.mm, vmas);
+	set->maps_read += vmas->len;
+	g_array_set_size(process->read_only, 0);
+	for (guint i = 0; i < vmas->len; i++) {
+		const struct vma *vma = &g_array_index(vmas, struct vma, i);
+
+		if (vma->flags & VMA_EXEC)
+			add_map(set, process->id.mm, vma, maps);
+		if (vma->file && !(vma->flags & (VMA_WRITE | VMA_ACCOUNT)))
+			g_array_append_val(process->read_only, *vma);
+	}
+	guest_forget(&set->kernel->space, process->id.mm + offset_of(set->kernel, MM_USERS));
+	if (!process_is_alive(set, process))
+		return;
+	inherit_maps(set, process, maps);
+	g_array_unref(process->maps);
+	process->maps = g_steal_pointer(&maps);
+	process->whole = whole;
+	process->read_at = set->now;
+	process->version = ++set->versions;
+}
+
+/* A library can give way to another of the same size, which leaves the count of pages as it was. */
+static bool map_holds(struct processes *set, const struct process *process,
+		      const struct code_map *map)
+{
+	struct vma now;
+
+	if (!map->vma.file || process->gone || process->read_at == set->now)
+		return true;
+	return vma_read(set->kernel, process->id.mm, map->vma.gva, &now) &&
+	       now.start == map->vma.start && now.file == map->vma.file &&
+	       read_field(set->kernel, now.file, FILE_INODE) == map->file->id.gva;
+}
+
+static bool used_maps_hold(struct processes *set, const struct process *process)
+{
+	for (guint i = 0; i < process->maps->len; i++) {
+		const struct code_map *map = &g_array_index(process->maps, struct code_map, i);
+
+		if (map->used && !map_holds(set, process, map))
+			return false;
+	}
+	return true;
+}
+
+struct code_map *process_find_map(struct processes *set, struct process *process, uint64_t addr,
+				  uint64_t time)
+{
+	struct code_map *map = map_at(process->maps, addr);
+
+	if (map && !map->used && !map_holds(set, process, map)) {
+		read_maps(set, process);
+		map = map_at(process->maps, addr);
+	}
+	if (!map || time < map->unsure_until)
+		return NULL;
+	map->used = true;
+	return map;
+}
+
+static struct process *add_process(struct processes *set, const struct guest_task *task)
+{
+	struct process *process = g_new(struct process, 1);
+
+	*process = (struct process){
+		.id = task->image,
+		.top_table = task_top_table(set->kernel, task),
+		.maps = g_array_new(false, false, sizeof(struct code_map)),
+		.read_only = g_array_new(false, false, sizeof(struct vma)),
+	};
+	g_hash_table_insert(set->by_image, &process->id, process);
+	return process;
+}
+
+/* One that went before it could be read has the code of its parent, if it mapped no more. */
+static struct process *find_relative(struct processes *set, const struct guest_task *task)
+{
+	struct process *relative = g_hash_table_lookup(set->by_program, &task->image);
+
+	return relative && relative->code_pages == task->code_pages ? relative : NULL;
+}
+
+struct process *processes_find(struct processes *set, const struct guest_task *task)
+{
+	struct process *process = set->last;
+	bool changed;
+
+	if (!process || !same_image(&process->id, &task->image))
+		process =
+			g_hash_table_lookup(set->by_image, &task->image) ?: add_process(set, task);
+	changed = process->code_pages != task->code_pages;
+	if (!process->gone && (changed || process->checked_at != set->now)) {
+		if (changed || !process->whole || !used_maps_hold(set, process))
+			read_maps(set, process);
+		process->checked_at = set->now;
+		if (process->version && !process->gone)
+			g_hash_table_replace(set->by_program, &process->id, process);
+	}
+	process->task = task->gva;
+	process->code_pages = task->code_pages;
+	process->used_at = set->now;
+	set->last = process;
+	return process->version ? process : find_relative(set, task);
+}
+
+void process_space(struct processes *set, const struct process *process, struct guest_space *space)
+{
+	struct guestcc_paging paging;
+
+	set->kernel->arch->process_paging(set->kernel, process->top_table, &paging);
+	guest_space_init(space, set->kernel->space.ram, &paging, set->kernel->arch->word);
+}
+
+struct mapped_pages {
+	struct page_source source;
+	struct processes *set;
+	struct process *process;
+};
+
+static bool read_mapped_page(struct page_source *source, const struct inode_id *id, uint64_t offset,
+			     void *page)
+{
+	struct mapped_pages *pages = (struct mapped_pages *)source;
+	struct process *process = pages->process;
+	struct kernel *kernel = pages->set->kernel;
+	struct guest_space space;
+
+	process_space(pages->set, process, &space);
+	for (guint i = 0; !process->gone && i < process->read_only->len; i++) {
+		const struct vma *vma = &g_array_index(process->read_only, struct vma, i);
+		uint64_t within = offset - (vma->page_offset << kernel->page_shift);
+
+		if (within >= vma->end - vma->start ||
+		    read_field(kernel, vma->file, FILE_INODE) != id->gva ||
+		    !guest_read(&space, vma->start + within, page, GUESTCC_PAGE_SIZE))
+			continue;
+		guest_forget(&kernel->space, process->id.mm + offset_of(kernel, MM_USERS));
+		return process_is_alive(pages->set, process);
+	}
+	return false;
+}
+
+struct binary *process_binary(struct processes *set, struct process *process, struct code_map *map)
+{
+	struct mapped_pages pages = { { read_mapped_page }, set, process };
+
+	if (map->file && binary_is_wanting(map->file->binary))
+		mapped_file_load(&set->files, map->file, &pages.source);
+	return map->file ? map->file->binary : NULL;
+}

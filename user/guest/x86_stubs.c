@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Hand-written kernel code. ORC has one mark for the root of a thread and for stubs that it merely
+ * cannot describe, and knows nothing of code that is patched in at boot.
+ */
+#include "guest/kernel.h"
+#include "guest/x86.h"
+
+#define THUNK_BYTES 32
+
+enum stub_kind {
+	STUB_NONE,
+	STUB_ROOT,
+	STUB_THUNK,
+	STUB_SAFE_RET,
+};
+
+static const struct {
+	const char *prefix;
+	enum stub_kind kind;
+} stub_kinds[] = {
+	{ "ret_from_fork", STUB_ROOT },
+	{ "startup_64", STUB_ROOT },
+	{ "startup_32", STUB_ROOT },
+	{ "secondary_startup_64", STUB_ROOT },
+	{ "common_startup_64", STUB_ROOT },
+	{ "rewind_stack_", STUB_ROOT },
+	{ "__x86_indirect_thunk_r", STUB_THUNK },
+	{ "__x86_indirect_its_thunk_r", STUB_THUNK },
+	{ "srso_safe_ret", STUB_SAFE_RET },
+	{ "srso_alias_safe_ret", STUB_SAFE_RET },
+};
+
+static enum stub_kind kind_of(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(stub_kinds); i++) {
+		const char *prefix = stub_kinds[i].prefix;
+
+		if (name[0] == prefix[0] && name[1] == prefix[1] && name[2] == prefix[2] &&
+		    g_str_has_prefix(name, prefix))
+			return stub_kinds[i].kind;
+	}
+	return STUB_NONE;
+}
+
+bool x86_is_stub(const char *name)
+{
+	return kind_of(name);
+}
+
+bool x86_is_entry_stub(const char *name)
+{
+	static const char *const prefixes[] = {
+		"entry_SYS",
+		"entry_INT80",
+		"syscall_return_via_sysret",
+		"sysret32_from_system_call",
+		"swapgs_restore_regs_and_return_to_usermode",
+		"common_interrupt_return",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+static void add_patch(GArray *patches, uint64_t start, uint64_t end, struct guestcc_rule rule)
+{
+	g_array_append_vals(patches, &(struct patch){ start, end, rule }, 1);
+}
+
+/* From 6.6 the name ret_from_fork is a C function's, whose rules are right. */
+static void patch_root(const struct kernel *kernel, const struct region *region,
+		       const struct symbol *stub, GArray *patches)
+{
+	const struct guestcc_rule root = { .kind = GUESTCC_RULE_ROOT };
+
+	for (uint64_t at = stub->start; at < stub->start + MIN(stub->size, 1024); at++) {
+		const struct guestcc_rule *rule = rows_find(&region->rows, at);
+		bool is_c = !kernel->has_tables && !strcmp(stub->name, "ret_from_fork") &&
+			    at - kernel->known[SYM_ENTRY_TEXT_START] >=
+				    kernel->known[SYM_ENTRY_TEXT_END] -
+					    kernel->known[SYM_ENTRY_TEXT_START];
+
+		if (!is_c && (!rule || rule->kind <= GUESTCC_RULE_STOP))
+			add_patch(patches, at, at + 1, root);
+	}
+}
+
+/* A thunk is a bare jump, or a retpoline: a call, and then the target stored over its return. */
+static void patch_thunk(struct kernel *kernel, const struct symbol *stub, GArray *patches)
+{
+	uint64_t end = stub->start + MIN(stub->size, THUNK_BYTES);
+	bool is_retpoline = guest_uint(&kernel->space, stub->start, 1) == 0xe8;
+
+	add_patch(patches, stub->start, stub->start + 1, x86_call_rule(8));
+	add_patch(patches, stub->start + 1, end, x86_call_rule(is_retpoline ? 16 : 8));
+}
+
+void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray *patches)
+{
+	for (guint i = 0; i < kernel->stubs->len; i++) {
+		const struct stub *stub = &g_array_index(kernel->stubs, struct stub, i);
+		enum stub_kind kind = kind_of(stub->name);
+		struct symbol symbol;
+
+		if (stub->addr - region->rows.start >= region->rows.len ||
+		    !symtab_find(&kernel->symbols, stub->addr, &symbol))
+			continue;
+		if (kind == STUB_ROOT)
+			patch_root(kernel, region, &symbol, patches);
+		else if (kind == STUB_THUNK && kernel->arch->word == 8)
+			patch_thunk(kernel, &symbol, patches);
+		else if (kind == STUB_SAFE_RET) /* starts by dropping its own return address */
+			add_patch(patches, stub->addr, stub->addr + 1, x86_call_rule(16));
+	}
+}
