@@ -43,8 +43,12 @@ LIB_SRCS := $(filter-out $(CLI_SRCS),$(shell find user kmod/unwind -name '*.c' |
 LIB := $(O)/libguestcc.a
 TOOL := $(O)/guestcc
 
+# A native build is also linked from here, for "insmod guestcc.ko" and "./guestcc".
+link_here = $(if $(filter build,$(O)),$(Q)ln -sf $(1) .)
+
 all: tool module
 tool: $(TOOL)
+	$(call link_here,$<)
 
 $(O)/%.o: %.c | $(GENERATED)
 	$(call say,CC)
@@ -61,12 +65,13 @@ $(TOOL): $(CLI_SRCS:%.c=$(O)/%.o) $(LIB)
 
 module:
 	$(Q)+scripts/build-module $(KDIR) $(O)/module
+	$(call link_here,$(O)/module/guestcc.ko)
 
 lint: $(GENERATED)
 	$(Q)scripts/lint $(ALL_CFLAGS) $(TEST_CFLAGS)
 
 clean:
-	rm -rf $(O)
+	rm -rf $(O) guestcc guestcc.ko
 
 -include selftests/build.mk
 include $(wildcard packaging/build.mk)

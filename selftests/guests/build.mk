@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# The stock guests: their disk, their initramfs for each kernel, and the programs in both.
+
+GUEST := $(O)/guest
+GUEST_CC = @mkdir -p $(@D); $(CC) -O2 -D_GNU_SOURCE -Wall $(if $(WERROR),-Werror) -o $@ $<
+GUEST_32 := -m32 -idirafter /usr/include/x86_64-linux-gnu
+GUEST_FP := -fno-omit-frame-pointer -no-pie -static -pthread
+GUEST_PROGRAMS := $(addprefix $(GUEST)/bin/, chain-alpha chain-omega chain32-alpha chain32-omega \
+	plain32 plain-alpha plain-omega kwork threads loader plugin-alpha.so plugin-omega.so)
+
+$(GUEST)/bin/chain-%: selftests/guests/chain.c
+	$(GUEST_CC) -DNAME=$* $(GUEST_FP)
+$(GUEST)/bin/chain32-%: selftests/guests/chain.c
+	$(GUEST_CC) -DNAME=$* $(GUEST_FP) $(GUEST_32)
+$(GUEST)/bin/plain-%: selftests/guests/chain.c
+	$(GUEST_CC) -DNAME=$*
+$(GUEST)/bin/plain32: selftests/guests/chain.c
+	$(GUEST_CC) -DNAME=narrow $(GUEST_32)
+$(GUEST)/bin/kwork: selftests/guests/kwork.c
+	$(GUEST_CC)
+$(GUEST)/bin/kwork32: selftests/guests/kwork.c
+	$(GUEST_CC) $(GUEST_FP) $(GUEST_32)
+$(GUEST)/bin/loader: selftests/guests/loader.c
+	$(GUEST_CC) -fno-omit-frame-pointer
+$(GUEST)/bin/plugin-%.so: selftests/guests/plugin.c
+	$(GUEST_CC) -DNAME=$* -shared -fPIC
+$(GUEST)/bin/threads: selftests/guests/threads.cc
+	$(GUEST_CC) -g -lstdc++ -pthread
+
+$(GUEST)/root.img: selftests/vm/guest-image $(GUEST_PROGRAMS)
+	$(call say,MKFS)
+	$(Q)$< $@ $(GUEST_PROGRAMS) >/dev/null
+$(GUEST)/root.qcow2: $(GUEST)/root.img
+	$(Q)qemu-img convert -O qcow2 $< $@
+
+$(GUEST)/%/module/omega.ko: $(wildcard selftests/guests/module/*)
+	$(Q)mkdir -p $(@D) && cp $^ $(@D)
+	$(Q)+$(MAKE) -s -C "$$(selftests/vm/kernel $* kdir)" M=$(abspath $(@D)) O= \
+		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+
+GUEST_INITRAMFS := selftests/vm/guest-initramfs selftests/vm/guest-init
+$(GUEST)/686/initramfs $(GUEST)/686-pae/initramfs: $(GUEST)/%/initramfs: $(GUEST_INITRAMFS) \
+		$(GUEST)/bin/kwork32 $(GUEST)/bin/chain32-alpha
+	$(Q)$< $(@D) $* $(filter $(GUEST)/%,$^)
+$(GUEST)/%/initramfs: $(GUEST_INITRAMFS) $(GUEST)/%/module/omega.ko
+	$(Q)$< $(@D) $* $(@D)/module/*.ko
+
+guest_of = $(1:%=$(GUEST)/%/initramfs) $(GUEST)/root.img
+
+guests_NEEDS = $(HOST_MODULES) $(call guest_of,6.1 6.12 6.1-cloud 6.12-cloud 686) $(GUEST)/root.qcow2

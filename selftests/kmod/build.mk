@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KMOD_OUT := $(O)/selftests/kmod
+TINYVM_ARCH := $(if $(filter arm64,$(ARCH)),arm64,x86)
+TINYVM := $(addprefix $(KMOD_OUT)/, tinyvm.o tinyvm_$(TINYVM_ARCH).o guest_$(TINYVM_ARCH).o)
+KMOD_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/kmod/*_test.c))
+
+$(KMOD_OUT)/%.o: selftests/kmod/%.S
+	$(call say,AS)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -c -o $@ $<
+
+$(KMOD_TESTS): $(TINYVM) $(KMOD_OUT)/recorded.o
+$(KMOD_OUT)/tinyvmm: $(TINYVM)
+
+INSIDE += $(KMOD_TESTS) $(wildcard selftests/kmod/*_test.sh)
+kmod_NEEDS = $(HOST_MODULES) $(KMOD_OUT)/tinyvmm $(KMOD_OUT)/guest_code
+kmod_TESTS := $(foreach host,6.1@1 6.1@0 6.12@1 6.12@0,selftests/kmod/in-host@$(host))

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the tests under the tiny VMM share. They run only inside an emulated host. */
+#ifndef KMOD_FIXTURE_H
+#define KMOD_FIXTURE_H
+
+#include <kselftest_harness.h>
+
+#include "base/scoped.h"
+#include "kmod/recorded.h"
+
+#define SLOW 180 /* seconds: the harness's own limit is for real machines */
+
+/* Most of its @tally's samples are right, and there are enough of them for that to mean much. */
+#define EXPECT_MOSTLY_RIGHT(tally)                                    \
+	do {                                                          \
+		EXPECT_GE((tally).samples, 100);                      \
+		EXPECT_GE((tally).right * 100, (tally).samples * 99); \
+	} while (0)
+
+#define RIG_FIXTURE(name)                                                           \
+	FIXTURE(name)                                                               \
+	{                                                                           \
+		struct tinyvm vms[2];                                               \
+		struct recorder recorder;                                           \
+		struct tally tally;                                                 \
+	};                                                                          \
+	FIXTURE_SETUP(name)                                                         \
+	{                                                                           \
+		if (!getenv("MODULE"))                                              \
+			SKIP(return, "not in an emulated host; run \"make test\""); \
+	}                                                                           \
+	FIXTURE_TEARDOWN(name)                                                      \
+	{                                                                           \
+		recorder_release(&self->recorder);                                  \
+		tinyvm_release(&self->vms[0]);                                      \
+		tinyvm_release(&self->vms[1]);                                      \
+	}
+
+/* Ends the recording once the VM's threads have had @ms of CPU time, however loaded the machine. */
+static inline int recorder_stop_after(struct recorder *recorder, const struct tinyvm *vm, long ms)
+{
+	struct timespec start = {}, now = {};
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(vm->pid, &clock) && !clock_gettime(clock, &start))
+		while (!usleep(50000) && tinyvm_is_running((struct tinyvm *)vm) &&
+		       !clock_gettime(clock, &now) &&
+		       (now.tv_sec - start.tv_sec) * 1000 +
+				       (now.tv_nsec - start.tv_nsec) / 1000000 <
+			       ms)
+			;
+	kill(recorder->pid, SIGINT);
+	return recorder_wait(recorder);
+}
+
+#endif
