@@ -103,7 +103,8 @@ int input_read(struct input *in, struct sink *sink, struct error *err)
 	fd = input_open(in, err);
 	if (fd < 0)
 		return fd;
-	ret = names_load(&in->names, &in->name_options, &stderr_notices, err);
+	ret = in->names.options ? 0 :
+				  names_load(&in->names, &in->name_options, &stderr_notices, err);
 	if (ret)
 		return ret;
 	ret = input_decode(in, fd, filter_attach(&in->filter, &in->profile, sink), err);

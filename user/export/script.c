@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "export/text.h"
 #include "profile/label.h"
 
 #define DEFAULT_FIELDS                                                                      \
@@ -26,12 +27,9 @@ static inline void add(GString *text, const char *bytes, size_t len)
 static void add_number(GString *text, const char *before, int64_t value, int width, char pad,
 		       const char *after)
 {
-	char buf[48], *end = buf + 24, *at = end;
-	uint64_t left = value < 0 ? -(uint64_t)value : value;
+	char buf[48], *end = buf + 24;
+	char *at = decimal_before(end, value < 0 ? -(uint64_t)value : value);
 
-	do
-		*--at = '0' + left % 10;
-	while (left /= 10);
 	if (value < 0)
 		*--at = '-';
 	while (end - at < width)

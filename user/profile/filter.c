@@ -57,9 +57,9 @@ static int filter_sample(struct sink *sink, const struct sample *s, struct error
 {
 	struct filter *f = (struct filter *)sink;
 
-	moment_anchor(&f->start, s->time);
-	moment_anchor(&f->end, s->time);
-	if (s->time < f->start.ns || s->time > f->end.ns || !vcpu_passes(f, s->vcpu) ||
+	moment_anchor(&f->from, s->time);
+	moment_anchor(&f->to, s->time);
+	if (s->time < f->from.ns || s->time > f->to.ns || !vcpu_passes(f, s->vcpu) ||
 	    !remembered(f, f->task_verdicts, s->task, task_passes) ||
 	    !remembered(f, f->event_verdicts, s->event, event_passes)) {
 		f->refused++;
@@ -72,13 +72,13 @@ static int filter_sample(struct sink *sink, const struct sample *s, struct error
 /* Keeps the share of @t that lies in the range, as if it were spread evenly. */
 static bool clip_to_range(const struct filter *f, struct vcpu_time *t)
 {
-	uint64_t from = MAX(t->time - MIN(t->wall_ns, t->time), f->start.ns);
-	uint64_t to = MIN(t->time, f->end.ns);
+	uint64_t from = MAX(t->time - MIN(t->wall_ns, t->time), f->from.ns);
+	uint64_t to = MIN(t->time, f->to.ns);
 	double share;
 
-	if (f->start.relative || from > to)
+	if (f->from.relative || from > to)
 		return false;
-	if (f->end.relative || to - from >= t->wall_ns)
+	if (f->to.relative || to - from >= t->wall_ns)
 		return true;
 	share = (double)(to - from) / t->wall_ns;
 	t->time = to;
@@ -129,12 +129,13 @@ struct sink *filter_attach(struct filter *f, const struct profile *profile, stru
 {
 	if (!f->vms && !f->comms && !f->events && !f->vcpus && !f->start.given && !f->end.given)
 		return next;
-	if (!f->end.given)
-		f->end.ns = UINT64_MAX;
+	f->from = f->start;
+	f->to = f->end.given ? f->end : (struct moment){ UINT64_MAX };
+	f->passed = f->refused = 0;
 	f->profile = profile;
 	f->next = next;
-	f->task_verdicts = g_byte_array_new();
-	f->event_verdicts = g_byte_array_new();
+	f->task_verdicts = f->task_verdicts ?: g_byte_array_new();
+	f->event_verdicts = f->event_verdicts ?: g_byte_array_new();
 	f->sink = (struct sink){
 		.sample = filter_sample,
 		.vcpu_time = next->vcpu_time ? filter_vcpu_time : NULL,

@@ -20,12 +20,13 @@ struct filter {
 	struct moment start, end; /* both included */
 
 	uint64_t passed, refused;
+	struct moment from, to; /* the range, once the first sample has fixed it */
 	const struct profile *profile;
 	struct sink *next;
 	GByteArray *task_verdicts, *event_verdicts;
 };
 
-/* Returns the sink to feed: @next itself if the filter passes all. */
+/* Returns the sink to feed: @next itself if the filter passes all. Call it for each source. */
 struct sink *filter_attach(struct filter *filter, const struct profile *profile, struct sink *next);
 void filter_release(struct filter *filter);
 

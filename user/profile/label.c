@@ -64,6 +64,18 @@ const char *label_space(enum space space)
 	return names[space];
 }
 
+const char *label_activity(enum activity activity)
+{
+	static const char *const names[] = {
+		[ACTIVITY_GUEST_USER] = "guest-user", [ACTIVITY_GUEST_KERNEL] = "guest-kernel",
+		[ACTIVITY_EXIT] = "host-exit",	      [ACTIVITY_HALT_POLL] = "host-halt-poll",
+		[ACTIVITY_VMM] = "host-vmm",	      [ACTIVITY_HOST] = "host-other",
+	};
+
+	_Static_assert(G_N_ELEMENTS(names) == ACTIVITY_COUNT, "each activity has a name");
+	return names[activity];
+}
+
 const char *label_end(enum guestcc_end end)
 {
 	static const char *const names[] = {

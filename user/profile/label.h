@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the entries of a profile are called in front of a user. Every string returned is valid
- * UTF-8 on one line, without control characters, and is the caller's to g_free().
+ * UTF-8 on one line, without control characters. The caller frees those that are not const.
  */
 #ifndef PROFILE_LABEL_H
 #define PROFILE_LABEL_H
@@ -17,6 +17,7 @@ char *label_frame(const struct profile *profile, const struct frame *frame);
 char *label_vm(const struct profile *profile, uint32_t vm);
 
 const char *label_space(enum space space);
+const char *label_activity(enum activity activity);
 const char *label_end(enum guestcc_end end);
 const char *label_unit(enum unit unit);
 
