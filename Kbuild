@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := guestcc.o
 
-guestcc-y := $(addprefix kmod/, main.o session.o events.o tick.o sample.o stack.o ring.o \
+guestcc-y := $(addprefix kmod/, main.o session.o events.o tick.o allowance.o sample.o stack.o ring.o \
 	threads.o vcpu.o census.o ram.o plan.o table.o)
 guestcc-y += $(addprefix kmod/unwind/, unwind.o edge_x86.o edge_arm64.o frames_arm32.o memory.o \
 	paging.o paging_x86.o paging_arm.o)

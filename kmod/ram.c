@@ -7,7 +7,7 @@
 /* A sample's budget, in look-ups of a page. A full chain with each frame on a page needs 800. */
 #define SAMPLE_BUDGET 1024
 /* What asking the host's page tables costs, in the same unit. */
-#define PROOF_COST 16
+#define PROOF_COST 3
 
 static struct kvm_memory_slot *find_slot(struct kvm_memslots *slots, u64 gpa)
 {
@@ -112,10 +112,11 @@ void guestcc_ram_begin(struct guestcc_ram *ram, struct kvm *kvm, struct guestcc_
 	pagefault_disable();
 }
 
-void guestcc_ram_end(struct guestcc_ram *ram) __releases(&ram->kvm->srcu)
+u32 guestcc_ram_end(struct guestcc_ram *ram) __releases(&ram->kvm->srcu)
 {
 	pagefault_enable();
 	srcu_read_unlock(&ram->kvm->srcu, ram->srcu);
+	return SAMPLE_BUDGET - ram->budget;
 }
 
 /*

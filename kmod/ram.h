@@ -35,7 +35,8 @@ struct guestcc_ram {
 
 /* Context: hard IRQ, in @kvm's address space, with @kvm certain to outlive the pair. */
 void guestcc_ram_begin(struct guestcc_ram *ram, struct kvm *kvm, struct guestcc_ram_cache *cache);
-void guestcc_ram_end(struct guestcc_ram *ram);
+/* Returns the work done, in look-ups of a page. */
+u32 guestcc_ram_end(struct guestcc_ram *ram);
 
 /* GUESTCC_READ. Context: process. */
 long guestcc_ram_read(struct kvm *kvm, const struct guestcc_read *args);

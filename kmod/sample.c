@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes one tick's record. Context: hard IRQ, but where a function says otherwise. */
-#include <linux/moduleparam.h>
 #include <linux/stacktrace.h>
 
+#include "allowance.h"
 #include "sampler.h"
 #include "vcpu.h"
 
@@ -10,37 +10,6 @@
 #define HOST_CHAIN_WORDS (GUESTCC_HOST_FRAMES + 3)
 
 #define UNPLANNED_COPY (16U << 10) /* a whole kernel stack */
-
-/* What a CPU may save up, so that a burst of deep stacks is not cut short. */
-#define MAX_CREDIT_NS (20 * NSEC_PER_MSEC)
-
-static unsigned int cpu_percent = 4;
-module_param(cpu_percent, uint, 0644);
-MODULE_PARM_DESC(cpu_percent, "Share of each CPU beyond which samples carry the address only");
-
-/* One for all sessions, or several collectors would add up. */
-static DEFINE_PER_CPU(
-	struct allowance {
-		u64 since;
-		s64 credit_ns;
-	},
-	allowance);
-
-static bool may_unwind(u64 now)
-{
-	struct allowance *own = this_cpu_ptr(&allowance);
-	u64 elapsed = min_t(u64, now - own->since, NSEC_PER_SEC);
-
-	own->since = now;
-	own->credit_ns += elapsed * min(READ_ONCE(cpu_percent), 100U) / 100;
-	own->credit_ns = clamp_t(s64, own->credit_ns, -MAX_CREDIT_NS, MAX_CREDIT_NS);
-	return own->credit_ns > 0;
-}
-
-static void pay_for_unwinding(u64 began)
-{
-	this_cpu_ptr(&allowance)->credit_ns -= ktime_get_mono_fast_ns() - began;
-}
 
 u32 guestcc_sample_max_size(u32 max_frames)
 {
@@ -102,6 +71,7 @@ struct draft {
 	struct guestcc_ring_slot slot;
 	struct guestcc_sample *sample;
 	void *next;
+	u32 lookups; /* of guest pages */
 	bool affordable; /* this CPU has time left for unwinding */
 	bool urgent; /* what the collector needs for this sample may soon be gone */
 };
@@ -215,7 +185,7 @@ static void put_guest_and_host(struct guestcc_sampler_cpu *cpu, struct guestcc_t
 	put_guest_chain(cpu->sampler, stack, draft);
 	put_host(cpu, tick, draft);
 	put_parts(cpu->sampler, stack, draft);
-	guestcc_ram_end(&stack->ram);
+	draft->lookups = guestcc_ram_end(&stack->ram);
 }
 
 void guestcc_sample(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
@@ -242,7 +212,7 @@ void guestcc_sample(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
 		.who = thread->who,
 		.end = GUESTCC_END_NO_STATE,
 	};
-	draft.affordable = may_unwind(sample->time);
+	draft.affordable = guestcc_allowance_check(sample->time);
 	has_state = vcpu && guestcc_ops->get_state(vcpu, access, &thread->cookie, &stack->guest,
 						   &stack->unwind.regs);
 	set_place(sample, tick, has_state ? stack : NULL, in_kvm);
@@ -251,6 +221,7 @@ void guestcc_sample(struct guestcc_sampler_cpu *cpu, struct guestcc_tick *tick,
 	else
 		put_host(cpu, tick, &draft);
 	sample->header.size = draft.next - draft.slot.record;
-	pay_for_unwinding(sample->time);
+	guestcc_allowance_charge(sample->time, draft.lookups, sample->guest_len + tick->depth,
+				 sample->header.size);
 	guestcc_ring_commit(&sampler->rings, &draft.slot, sample->header.size, draft.urgent);
 }
