@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 #   make            the tool and guestcc.ko; KDIR=, ARCH= and CROSS_COMPILE= work as in kbuild
+#                   SYSROOT= holds the libraries for a cross build, if multiarch does not
 #   make tool       only the tool
 #   make test       the tests; SUITES= names some of the folders of selftests/
 #   make test-long  those that are too slow for every change
@@ -15,7 +16,14 @@ ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
 endif
 AR := $(CROSS_COMPILE)ar
-PKG_CONFIG ?= pkg-config
+PKG_CONFIG ?= $(if $(and $(CROSS_COMPILE),$(shell command -v $(CROSS_COMPILE)pkg-config)),$(CROSS_COMPILE))pkg-config
+ifdef SYSROOT
+# Debian's cross compilers would take some of the C library's headers from a copy of their own.
+override CC += --sysroot=$(SYSROOT) -isystem $(SYSROOT)/usr/include \
+	-isystem $(SYSROOT)/usr/include/$(CROSS_COMPILE:-=)
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(subst $() ,:,$(wildcard \
+	$(SYSROOT)/usr/lib/*/pkgconfig $(SYSROOT)/usr/*/pkgconfig)) pkg-config
+endif
 CFLAGS ?= -O2 -g
 
 .DEFAULT_GOAL := all

@@ -1,2 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-LIBS += -lipt -lZydis
+LIBS += -lZydis
+ifeq ($(shell $(CC) -print-file-name=libipt.so),libipt.so)
+override CPPFLAGS += -DNO_LIBIPT
+else
+LIBS += -lipt
+endif

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "pt/packet.h"
 
-#include <intel-pt.h>
 #include <inttypes.h>
+
+#include "pt/libipt.h"
 
 /* Second bytes of packets that are newer than Debian's libipt. */
 #define EXTENDED_BBP 0x63
@@ -11,22 +12,6 @@
 #define EXTENDED_EVD 0x53
 
 #define PSB_PACKETS_MAX 64
-
-void lexer_init(struct lexer *lexer, const uint8_t *bytes, size_t len)
-{
-	struct pt_config config;
-
-	pt_config_init(&config);
-	config.begin = (uint8_t *)bytes;
-	config.end = config.begin + len;
-	*lexer = (struct lexer){ bytes, bytes, bytes + len,
-				 .libipt = pt_pkt_alloc_decoder(&config) };
-}
-
-void lexer_release(struct lexer *lexer)
-{
-	g_clear_pointer(&lexer->libipt, pt_pkt_free_decoder);
-}
 
 /* Wherever a PSB lies, it covers one whole word of any grid of words. */
 const uint8_t *packet_find_psb(const uint8_t *from, const uint8_t *end)
@@ -55,85 +40,13 @@ void lexer_seek_psb(struct lexer *lexer)
 	lexer->pebs_item_size = 0;
 }
 
-static void set(struct packet *packet, enum packet_type type, uint64_t value, uint32_t extra)
-{
-	packet->type = type;
-	packet->value = value;
-	packet->extra = extra;
-}
-
-static void convert_mode(const struct pt_packet_mode *mode, struct packet *to)
-{
-	const struct pt_packet_mode_exec *exec = &mode->bits.exec;
-
-	if (mode->leaf == pt_mol_tsx)
-		set(to, PACKET_TSX, mode->bits.tsx.intx * TSX_IN | mode->bits.tsx.abrt * TSX_ABORT,
-		    0);
-	else
-		set(to, PACKET_EXEC,
-		    exec->csl ? MODE_64 :
-		    exec->csd ? MODE_32 :
-				MODE_16,
-		    to->at[1] >> 2 & 1);
-}
-
-static void convert(const struct pt_packet *from, struct packet *to)
-{
-	static const uint8_t types[] = {
-		[ppt_psb] = PACKET_PSB,	    [ppt_psbend] = PACKET_PSBEND, [ppt_ovf] = PACKET_OVF,
-		[ppt_stop] = PACKET_STOP,   [ppt_fup] = PACKET_FUP,	  [ppt_tip] = PACKET_TIP,
-		[ppt_tip_pge] = PACKET_PGE, [ppt_tip_pgd] = PACKET_PGD,
-	};
-	const typeof(from->payload) *p = &from->payload;
-
-	switch (from->type) {
-	case ppt_psb:
-	case ppt_psbend:
-	case ppt_ovf:
-	case ppt_stop:
-		return set(to, types[from->type], 0, 0);
-	case ppt_fup:
-	case ppt_tip:
-	case ppt_tip_pge:
-	case ppt_tip_pgd:
-		return set(to, types[from->type], p->ip.ip, p->ip.ipc);
-	case ppt_tnt_8:
-	case ppt_tnt_64:
-		return set(to, PACKET_TNT, (p->tnt.payload << 1 | 1) << (63 - p->tnt.bit_size), 0);
-	case ppt_mode:
-		return convert_mode(&p->mode, to);
-	case ppt_pip:
-		return set(to, PACKET_PIP, p->pip.cr3, p->pip.nr);
-	case ppt_vmcs:
-		return set(to, PACKET_VMCS, p->vmcs.base >> 12, 0);
-	case ppt_cbr:
-		return set(to, PACKET_CBR, p->cbr.ratio, 0);
-	case ppt_tsc:
-		return set(to, PACKET_TSC, p->tsc.tsc, 0);
-	case ppt_tma:
-		return set(to, PACKET_TMA, p->tma.ctc, p->tma.fc);
-	case ppt_mtc:
-		return set(to, PACKET_MTC, p->mtc.ctc, 0);
-	case ppt_cyc:
-		return set(to, PACKET_CYC, p->cyc.value, 0);
-	case ppt_exstop:
-		return set(to, PACKET_POWER, 0, p->exstop.ip);
-	case ppt_mwait:
-	case ppt_pwre:
-	case ppt_pwrx:
-		return set(to, PACKET_POWER, 0, from->type == ppt_mwait);
-	default:
-		return set(to, PACKET_OTHER, 0, from->type == ppt_ptw && p->ptw.ip);
-	}
-}
-
 /* Returns the size, or 0 if it is none of these. */
 static size_t read_newer(struct lexer *lexer, struct packet *packet)
 {
 	uint8_t head[3] = {};
 
 	memcpy(head, lexer->pos, MIN(sizeof(head), (size_t)(lexer->end - lexer->pos)));
-	set(packet, PACKET_OTHER, 0, 0);
+	packet_set(packet, PACKET_OTHER, 0, 0);
 	if (lexer->pebs_item_size && (head[0] & 7) == 4)
 		return 1 + lexer->pebs_item_size;
 	if (head[0] != OPCODE_EXTENDED)
@@ -156,20 +69,6 @@ static size_t read_newer(struct lexer *lexer, struct packet *packet)
 	return 0;
 }
 
-/* Returns the size, or a negative libipt error. */
-static int read_known(struct lexer *lexer, struct packet *packet)
-{
-	struct pt_packet known;
-	int size;
-
-	if (pt_pkt_sync_set(lexer->libipt, lexer->pos - lexer->begin) < 0)
-		return -pte_eos;
-	size = pt_pkt_next(lexer->libipt, &known, sizeof(known));
-	if (size > 0)
-		convert(&known, packet);
-	return size;
-}
-
 void lexer_next_rare(struct lexer *lexer, struct packet *packet)
 {
 	bool after_cyc = lexer->after_cyc == lexer->pos;
@@ -181,9 +80,9 @@ void lexer_next_rare(struct lexer *lexer, struct packet *packet)
 		lexer->after_cyc = lexer->pos;
 	packet->at = lexer->pos;
 	size = lexer->pos < lexer->end ?
-		       (int)read_newer(lexer, packet) ?: read_known(lexer, packet) :
-		       -pte_eos;
-	if (size == -pte_eos || size > lexer->end - lexer->pos) {
+		       (int)read_newer(lexer, packet) ?: libipt_read(lexer, packet) :
+		       LIBIPT_END;
+	if (size == LIBIPT_END || size > lexer->end - lexer->pos) {
 		packet->type = PACKET_END;
 		lexer->pos = lexer->end;
 		return;

@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "perfdata/timeline.h"
+#include "pt/libipt.h"
 #include "pt/timing.h"
 
 #define CHUNK_SIZE (512 << 10)
@@ -36,6 +37,10 @@ int trace_init(struct trace *trace, const struct perf_file *file, struct error *
 		.guest_clocks =
 			g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, clock_free),
 	};
+	if (!libipt_is_present)
+		return fail(
+			err, ENOTSUP,
+			"this build of guestcc has no libipt, and so cannot decode Intel PT; use an x86 machine");
 	return trace_setup_read(&trace->setup, file, err);
 }
 
