@@ -36,7 +36,8 @@ int guestcc_walk_arm64(const struct guestcc_paging *paging, struct unwind_memory
 int guestcc_walk_arm32(const struct guestcc_paging *paging, struct unwind_memory *physical, u64 gva,
 		       struct mapping *found);
 
-/* How many bits of an address count in one half of the address space, by TCR_EL1. */
+/* For one half of the address space, by TCR_EL1: the bits of an offset in a page, and in all. */
+unsigned int guestcc_arm64_granule(u64 control, bool high);
 unsigned int guestcc_arm64_address_bits(u64 control, bool high);
 
 #endif

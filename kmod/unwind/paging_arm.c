@@ -24,7 +24,7 @@ struct regime {
 	bool wide; /* output addresses have 52 bits */
 };
 
-static unsigned int granule_of(u64 control, bool high)
+unsigned int guestcc_arm64_granule(u64 control, bool high)
 {
 	static const u8 shifts[2][4] = { { 12, 16, 14, 12 }, { 12, 14, 12, 16 } };
 
@@ -34,7 +34,8 @@ static unsigned int granule_of(u64 control, bool high)
 unsigned int guestcc_arm64_address_bits(u64 control, bool high)
 {
 	unsigned int bits = 64 - (control >> 16 * high & CONTROL_SIZE);
-	unsigned int most = control & CONTROL_DS || granule_of(control, high) == 16 ? 52 : 48;
+	unsigned int most =
+		control & CONTROL_DS || guestcc_arm64_granule(control, high) == 16 ? 52 : 48;
 
 	return bits > most ? most : bits < 17 ? 17 : bits;
 }
@@ -92,7 +93,7 @@ int guestcc_walk_arm64(const struct guestcc_paging *paging, struct unwind_memory
 	struct regime r = {
 		.root = high ? paging->high_root : paging->root,
 		.bits = guestcc_arm64_address_bits(control, high),
-		.granule = granule_of(control, high),
+		.granule = guestcc_arm64_granule(control, high),
 	};
 	u64 checked = BITS(control >> (CONTROL_TOP_BYTE_SHIFT + high) & 1 ? 55 : 63, r.bits);
 

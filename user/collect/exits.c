@@ -47,6 +47,15 @@ static const struct {
 							{ VMX(56, 56), "apic" },
 							{ VMX(52, 52), "preemption-timer" },
 							{ VMX(62, 62), "dirty-log-full" },
+
+	{ ARM64(GUESTCC_EXIT_ARM64_INTERRUPT, GUESTCC_EXIT_ARM64_INTERRUPT), "host-interrupt" },
+	{ ARM64(0x01, 0x01), "wfi-wfe" },
+	{ ARM64(0x07, 0x07), "floating-point" },	{ ARM64(0x19, 0x19), "floating-point" },
+	{ ARM64(0x09, 0x09), "pointer-authentication" },
+	{ ARM64(0x03, 0x0c), "system-register" },	{ ARM64(0x18, 0x18), "system-register" },
+	{ ARM64(0x12, 0x13), "hypercall" },		{ ARM64(0x16, 0x17), "hypercall" },
+	{ ARM64(0x20, 0x20), "nested-page-fault" },	{ ARM64(0x24, 0x24), "page-fault-or-mmio" },
+	{ ARM64(0x30, 0x3c), "debug" },
 	/* clang-format on */
 };
 

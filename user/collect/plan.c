@@ -73,6 +73,7 @@ void plan_upload(struct collected_vm *vm)
 	plan.tables = (uintptr_t)handles;
 	plan.flags = plan_flags(vm);
 	plan.root_clear = kernel->arch->root_clear;
+	plan.high_root = kernel->space.virt.paging.high_root;
 	plan.recipe = kernel->recipe;
 	memcpy(plan.canaries, kernel->canaries, sizeof(plan.canaries));
 	if (owner && ioctl(vm->session->fd, GUESTCC_SET_PLAN, &plan))

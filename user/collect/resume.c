@@ -10,6 +10,8 @@
 struct walk {
 	struct unwind unwind;
 	struct unwind_memory copy;
+	const struct guestcc_copy *copied;
+	uint8_t code[64];
 	struct collected_vm *vm;
 	struct guest_stack *stack;
 	const struct region *region; /* the last one used */
@@ -18,9 +20,23 @@ struct walk {
 	struct binary *binary;
 };
 
+/* The kernel's own code is the same now as it was, and tells where a leaf keeps its caller. */
 static int leave_copy(struct unwind_memory *memory, uint64_t addr)
 {
-	return GUESTCC_END_COPY;
+	struct walk *walk = (struct walk *)((char *)memory - offsetof(struct walk, copy));
+	const struct guestcc_copy *copy = walk->copied;
+	const struct region *region = regions_find(walk->vm->kernel, addr);
+
+	*memory = (struct unwind_memory){ copy->gva, copy->len, copy->bytes, leave_copy };
+	if (addr - copy->gva < copy->len)
+		return 0;
+	if (!region || region->owner ||
+	    !guest_read(&walk->vm->kernel->space, addr & -sizeof(walk->code), walk->code,
+			sizeof(walk->code)))
+		return GUESTCC_END_COPY;
+	*memory = (struct unwind_memory){ addr & -sizeof(walk->code), sizeof(walk->code),
+					  walk->code, leave_copy };
+	return 0;
 }
 
 static const struct guestcc_rule *find_kernel_rule(struct unwind *unwind, uint64_t pc)
@@ -94,6 +110,7 @@ static void walk_init(struct walk *walk, struct collected_vm *vm, struct guest_s
 static void walk_over_copy(struct walk *walk, const struct guestcc_copy *copy)
 {
 	walk->copy = (struct unwind_memory){ copy->gva, copy->len, copy->bytes, leave_copy };
+	walk->copied = copy;
 	walk->unwind.memory = &walk->copy;
 }
 

@@ -19,9 +19,10 @@ struct guest_arch {
 	/* The address of a known kernel symbol, by a vCPU's state; 0 if that gives none. */
 	uint64_t (*anchor)(const struct guestcc_cpu *cpu);
 	const char *const *anchor_names;
-	/* Changes @paging to tables that map the whole kernel. */
+	uint32_t anchor_slack; /* how far past its symbol the anchor may lie */
+	/* Changes @paging to tables that map the whole kernel, and @anchor to an address in it. */
 	void (*reveal_kernel)(struct guest_ram *ram, struct guestcc_paging *paging,
-			      uint64_t anchor);
+			      uint64_t *anchor);
 
 	/* Whether the rules need this function's address: it then goes in @kernel->stubs. */
 	bool (*is_stub)(const char *name);

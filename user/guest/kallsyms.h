@@ -17,6 +17,7 @@
 struct kallsyms_anchor {
 	uint64_t addr;
 	const char *const *names;
+	uint32_t slack; /* the symbol may start this far below it */
 };
 
 /* Takes symbols as /proc/kallsyms gives them. @module is NULL for the kernel's own. */

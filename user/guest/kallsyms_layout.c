@@ -248,7 +248,9 @@ static bool addresses_fit(const struct kallsyms *table, const struct addresses *
 
 		if (addr < last)
 			return false;
-		if (addr == anchor->addr && !aliases++)
+		if (anchor->addr - addr <= anchor->slack && addr != last)
+			aliases = 0;
+		if (anchor->addr - addr <= anchor->slack && !aliases++)
 			first = i;
 		last = addr;
 	}

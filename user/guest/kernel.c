@@ -56,7 +56,8 @@ static void add_symbol(void *ctx, uint64_t addr, char type, const char *name, co
 static int learn_symbols(struct kernel *kernel, uint64_t anchor, struct elf_file *vmlinux,
 			 struct error *err)
 {
-	struct kallsyms_anchor wanted = { anchor, kernel->arch->anchor_names };
+	struct kallsyms_anchor wanted = { anchor, kernel->arch->anchor_names,
+					  kernel->arch->anchor_slack };
 	struct intake intake = { kernel };
 	struct symbol_sink sink = { add_symbol, &intake };
 	int ret = 0;
@@ -104,7 +105,7 @@ static const char *learn_types(struct kernel *kernel)
 	const void *in_file = kernel_file_section(kernel, ".BTF", &gva, &len);
 	g_autofree void *in_ram = NULL;
 
-	if (!kernel->known[SYM_INIT_TASK])
+	if (!kernel->known[SYM_INIT_TASK] && !kernel->known[SYM_ENTRY_TASK])
 		return "lists no data symbols (CONFIG_KALLSYMS_ALL)";
 	if (!in_file && !gva)
 		return "has no BTF (CONFIG_DEBUG_INFO_BTF)";
@@ -152,13 +153,15 @@ int kernel_learn(struct kernel *kernel, struct guest_ram *ram, const struct gues
 	*kernel = (struct kernel){
 		.arch = arch,
 		.page_shift = 12,
+		.learnt_by = anchor,
+		.cpu_anchor = cpu->anchor,
 		.observer = options->observer,
 		.stubs = g_array_new(false, false, sizeof(struct stub)),
 		.regions = g_ptr_array_new(),
 	};
 	if (!anchor)
 		return fail(err, ENOENT, "it is not Linux");
-	arch->reveal_kernel(ram, &paging, anchor);
+	arch->reveal_kernel(ram, &paging, &anchor);
 	guest_space_init(&kernel->space, ram, &paging, arch->word);
 	ret = learn_symbols(kernel, anchor, options->vmlinux, err);
 	if (ret)
@@ -186,7 +189,9 @@ bool kernel_ran_on(const struct kernel *kernel, const struct guestcc_cpu *cpu)
 	uint64_t anchor = kernel->arch->anchor(cpu);
 
 	return guest_arch_for(&cpu->paging) == kernel->arch && anchor &&
-	       (anchor == kernel->anchors[0] || anchor == kernel->anchors[1]);
+	       (anchor == kernel->learnt_by ||
+		anchor - kernel->anchors[0] <= kernel->arch->anchor_slack ||
+		anchor - kernel->anchors[1] <= kernel->arch->anchor_slack);
 }
 
 bool kernel_canaries_hold(struct kernel *kernel, const struct guestcc_canary *canaries)

@@ -32,6 +32,9 @@
 	X(SYM_GDT_PAGE, "gdt_page")                   \
 	X(SYM_CURRENT_TASK, "current_task")           \
 	X(SYM_PCPU_HOT, "pcpu_hot")                   \
+	X(SYM_ENTRY_TASK, "__entry_task")             \
+	X(SYM_VDSO_START, "vdso_start")               \
+	X(SYM_VDSO_END, "vdso_end")                   \
 	X(SYM_VMEMMAP_BASE, "vmemmap_base")           \
 	X(SYM_MEM_MAP, "mem_map")
 
@@ -73,6 +76,9 @@ struct kernel {
 	struct guest_space space;
 	unsigned int page_shift;
 	uint64_t anchors[2]; /* the addresses that the architecture's anchor names have */
+	uint64_t learnt_by; /* the anchor then, which may be a trampoline's */
+	uint64_t cpu_anchor; /* of the vCPU that it was learnt from, as in struct guestcc_cpu */
+	uint64_t page_array; /* arm64: the struct page of physical address 0, once it is needed */
 	uint64_t known[SYM_COUNT]; /* 0 if missing */
 	GArray *stubs; /* struct stub */
 	struct symtab symbols;

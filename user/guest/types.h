@@ -24,6 +24,10 @@
 	X(TASK_FS, "task_struct", "fs")                                               \
 	X(TASK_GROUP_LEADER, "task_struct", "group_leader")                           \
 	X(TASK_THREAD_PID, "task_struct", "thread_pid")                               \
+	X(TASK_PARENT, "task_struct", "real_parent")                                  \
+	X(TASK_STACK_AREA, "task_struct", "stack_vm_area")                            \
+	X(AREA_ADDRESS, "vm_struct", "addr")                                          \
+	X(AREA_PAGES, "vm_struct", "pages")                                           \
 	X(PID_LEVEL, "pid", "level")                                                  \
 	X(PID_NUMBERS, "pid", "numbers")                                              \
 	X(UPID_SELF, "upid", "")                                                      \

@@ -24,7 +24,7 @@ static uint64_t x86_64_anchor(const struct guestcc_cpu *cpu)
 }
 
 /* Without isolation the page below is anything at all, which will not map the anchor alike. */
-static void reveal_kernel(struct guest_ram *ram, struct guestcc_paging *paging, uint64_t anchor)
+static void reveal_kernel(struct guest_ram *ram, struct guestcc_paging *paging, uint64_t *anchor)
 {
 	struct guest_space given, below;
 	uint64_t gpa, other;
@@ -32,7 +32,7 @@ static void reveal_kernel(struct guest_ram *ram, struct guestcc_paging *paging, 
 	guest_space_init(&given, ram, paging, 8);
 	guest_space_init(&below, ram, paging, 8);
 	below.virt.paging.root &= ~USER_ROOT;
-	if (guest_translate(&given, anchor, &gpa) && guest_translate(&below, anchor, &other) &&
+	if (guest_translate(&given, *anchor, &gpa) && guest_translate(&below, *anchor, &other) &&
 	    gpa == other)
 		*paging = below.virt.paging;
 }
