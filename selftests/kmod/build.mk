@@ -8,10 +8,15 @@ KMOD_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/kmod/*_test.c))
 $(KMOD_OUT)/%.o: selftests/kmod/%.S
 	$(call say,AS)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -c -o $@ $<
+	$(Q)$(CC) -Wa,-I$(@D) -c -o $@ $<
 
 $(KMOD_TESTS): $(TINYVM) $(KMOD_OUT)/recorded.o
 $(KMOD_OUT)/tinyvmm: $(TINYVM)
+
+$(KMOD_OUT)/guest_arm64.o: $(patsubst %,$(KMOD_OUT)/guest_%.bin,gcc apcs aapcs thumb thumb_leaf)
+$(KMOD_OUT)/guest_%.bin: selftests/kmod/guest_arm32.S
+	@mkdir -p $(@D)
+	$(Q)arm-linux-gnueabihf-as -o $@ $< && arm-linux-gnueabihf-objcopy -O binary -j .text.$* $@
 
 INSIDE += $(KMOD_TESTS) $(wildcard selftests/kmod/*_test.sh)
 kmod_NEEDS = $(HOST_MODULES) $(KMOD_OUT)/tinyvmm $(KMOD_OUT)/guest_code

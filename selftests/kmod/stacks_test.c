@@ -36,7 +36,7 @@ TEST_F_TIMEOUT(aimed, the_stack_ends_with_its_reason_and_no_page_table_or_page_i
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[variant->end]);
 	EXPECT_EQ(0, memcmp(before, vm->tables, vm->tables_size));
-	ASSERT_EQ(0, mincore(vm->untouched, TINYVM_PAGE, &resident));
+	ASSERT_EQ(0, mincore(vm->untouched, getpagesize(), &resident));
 	EXPECT_EQ(0, resident & 1);
 }
 
@@ -56,8 +56,8 @@ TEST_F_TIMEOUT(stack, a_frame_pointer_aimed_at_a_bar_does_not_read_the_device, S
 	config.bar = getenv("LSI_BAR");
 	if (!config.bar)
 		SKIP(return, "this emulator has no LSI53C895A to aim at");
-	lsi = mmap(NULL, TINYVM_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, open(config.bar, O_RDWR),
-		   0);
+	lsi = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+		   open(config.bar, O_RDWR), 0);
 	ASSERT_NE(MAP_FAILED, (void *)lsi);
 	lsi[LSI_ISTAT0] = LSI_SIGP;
 	ASSERT_TRUE(tinyvm_start(self->vms, &config));

@@ -89,6 +89,7 @@ static void create_machine(struct tinyvm *vm, struct tinyvm_machine *machine)
 {
 	const struct tinyvm_config *config = &vm->config;
 	uint64_t extra = tinyvm_arch_window_gpa(config) + TINYVM_WINDOW;
+	int type;
 
 	*machine = (struct tinyvm_machine){
 		.config = config,
@@ -97,7 +98,11 @@ static void create_machine(struct tinyvm *vm, struct tinyvm_machine *machine)
 		.window = map(TINYVM_WINDOW, MAP_PRIVATE, -1),
 		.unvisited = map(TINYVM_PAGE, MAP_PRIVATE, -1),
 	};
-	machine->fd = MUST(ioctl(machine->kvm, KVM_CREATE_VM, 0));
+	type = tinyvm_arch_vm_type(machine->kvm, config);
+	vm->shared->unsupported = type < 0;
+	if (type < 0)
+		return;
+	machine->fd = MUST(ioctl(machine->kvm, KVM_CREATE_VM, type));
 	add_slot(machine->fd, 0, 0, machine->tables, TINYVM_TABLES_SIZE);
 	add_slot(machine->fd, 1, extra - TINYVM_WINDOW, machine->window, TINYVM_WINDOW);
 	add_slot(machine->fd, 2, extra + EXTRA_UNTOUCHED * TINYVM_PAGE, vm->untouched, TINYVM_PAGE);
@@ -105,9 +110,9 @@ static void create_machine(struct tinyvm *vm, struct tinyvm_machine *machine)
 		 TINYVM_PAGE);
 	if (config->bar)
 		add_slot(machine->fd, 4, extra + EXTRA_DEVICE * TINYVM_PAGE,
-			 map(TINYVM_PAGE, MAP_SHARED, MUST(open(config->bar, O_RDWR))),
-			 TINYVM_PAGE);
-	vm->shared->unsupported = !tinyvm_arch_build(machine);
+			 map(getpagesize(), MAP_SHARED, MUST(open(config->bar, O_RDWR))),
+			 getpagesize());
+	tinyvm_arch_build(machine);
 }
 
 static void run_vmm(struct tinyvm *vm)
@@ -197,4 +202,38 @@ void tinyvm_release(struct tinyvm *vm)
 	munmap(vm->untouched, TINYVM_PAGE);
 	munmap((void *)vm->shared, sizeof(*vm->shared));
 	*vm = (struct tinyvm){};
+}
+
+uint64_t tinyvm_final_fp(const struct tinyvm_config *config, uint64_t extra)
+{
+	switch (config->fp) {
+	case FP_ZERO:
+		return 0;
+	case FP_CYCLE:
+	case FP_UNVISITED:
+		return extra + EXTRA_UNVISITED * TINYVM_PAGE;
+	case FP_UNMAPPED:
+		return extra + EXTRA_UNMAPPED * TINYVM_PAGE;
+	case FP_UNTOUCHED:
+		return extra + EXTRA_UNTOUCHED * TINYVM_PAGE;
+	case FP_DEVICE:
+		return extra + EXTRA_DEVICE * TINYVM_PAGE + config->bar_offset;
+	default:
+		return 1;
+	}
+}
+
+void tinyvm_expect_of(const struct tinyvm_config *config, const struct guest_code *code,
+		      uint64_t base, struct tinyvm_chain *chain)
+{
+	*chain = (struct tinyvm_chain){ base + code->leaf, base + code->end };
+	if (config->fp == FP_CYCLE || config->fp == FP_UNVISITED)
+		chain->returns[chain->count++] = TINYVM_FAKE_RETURN;
+	if (config->fp != FP_RIGHT)
+		return;
+	chain->returns[chain->count++] = base + code->to_inner;
+	for (unsigned int i = 0; i < config->depth; i++)
+		chain->returns[chain->count++] = base + code->to_recursion;
+	chain->returns[chain->count++] = base + code->to_outer;
+	chain->returns[chain->count++] = base + code->to_start;
 }

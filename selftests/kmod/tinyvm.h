@@ -87,7 +87,11 @@ void tinyvm_expect(const struct tinyvm_config *config, unsigned int vcpu,
 
 #define TINYVM_TABLES_SIZE (1U << 20) /* at guest-physical 0 */
 #define TINYVM_WINDOW (4U << 20) /* the size of the code and stacks, and their offset from a base */
+#ifdef __aarch64__
+#define TINYVM_PAGE 65536ULL /* the largest that a host or a guest can have */
+#else
 #define TINYVM_PAGE 4096ULL
+#endif
 
 enum tinyvm_extra {
 	EXTRA_UNTOUCHED,
@@ -104,9 +108,22 @@ struct tinyvm_machine {
 
 /* Where the window is in guest-physical memory; the extra pages follow it. */
 uint64_t tinyvm_arch_window_gpa(const struct tinyvm_config *config);
-/* Writes the page tables and the code. False if the host cannot run this mode. */
-bool tinyvm_arch_build(struct tinyvm_machine *machine);
+/* For KVM_CREATE_VM; negative if the host cannot run this mode. */
+int tinyvm_arch_vm_type(int kvm, const struct tinyvm_config *config);
+/* Writes the page tables and the code. */
+void tinyvm_arch_build(struct tinyvm_machine *machine);
 void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int index);
+
+/* Offsets in a guest's code, which lies @back bytes before this. */
+struct guest_code {
+	uint32_t back, to_start, to_outer, to_recursion, to_inner, leaf, end;
+};
+
+/* tinyvm_expect(), for @code at the address @base. */
+void tinyvm_expect_of(const struct tinyvm_config *config, const struct guest_code *code,
+		      uint64_t base, struct tinyvm_chain *chain);
+/* What the guest is to make its frame pointer, given the first extra page's address; or 1. */
+uint64_t tinyvm_final_fp(const struct tinyvm_config *config, uint64_t extra);
 
 /* Ends the VMM, saying which call failed, unless @result is a success. Returns @result. */
 int tinyvm_must(int result, const char *what);

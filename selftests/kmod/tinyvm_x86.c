@@ -25,11 +25,6 @@
 #define CS_BASE 0x30000
 #define SS_BASE 0x70008
 
-/* Offsets in guest_x86.S, whose code lies @back bytes before this. */
-struct guest_code {
-	uint32_t back, to_start, to_outer, to_recursion, to_inner, leaf, end;
-};
-
 extern const struct guest_code guest_x86_32, guest_x86_64;
 
 static const struct mode {
@@ -140,7 +135,12 @@ static uint64_t extra_gva(const struct tinyvm_config *config, enum tinyvm_extra 
 	return window_gva(config) + TINYVM_WINDOW + page * TINYVM_PAGE;
 }
 
-bool tinyvm_arch_build(struct tinyvm_machine *machine)
+int tinyvm_arch_vm_type(int kvm, const struct tinyvm_config *config)
+{
+	return is_supported(kvm, mode_of(config)) ? 0 : -1;
+}
+
+void tinyvm_arch_build(struct tinyvm_machine *machine)
 {
 	const struct tinyvm_config *config = machine->config;
 	const struct mode *mode = mode_of(config);
@@ -162,7 +162,6 @@ bool tinyvm_arch_build(struct tinyvm_machine *machine)
 	for (size_t i = 0; i < 2; i++)
 		memcpy(machine->unvisited + i * mode->code_bits / 8, &record[i],
 		       mode->code_bits / 8);
-	return is_supported(machine->kvm, mode);
 }
 
 static void set_mode(int fd, const struct mode *mode, bool user)
@@ -189,25 +188,6 @@ static void set_mode(int fd, const struct mode *mode, bool user)
 	MUST(ioctl(fd, KVM_SET_SREGS, &sregs));
 }
 
-static uint64_t final_fp(const struct tinyvm_config *config)
-{
-	switch (config->fp) {
-	case FP_ZERO:
-		return 0;
-	case FP_CYCLE:
-	case FP_UNVISITED:
-		return extra_gva(config, EXTRA_UNVISITED);
-	case FP_UNMAPPED:
-		return extra_gva(config, EXTRA_UNMAPPED);
-	case FP_UNTOUCHED:
-		return extra_gva(config, EXTRA_UNTOUCHED);
-	case FP_DEVICE:
-		return extra_gva(config, EXTRA_DEVICE) + config->bar_offset;
-	default:
-		return 1;
-	}
-}
-
 static uint64_t code_gva(const struct tinyvm_config *config, unsigned int vcpu)
 {
 	return window_gva(config) + (uint64_t)(config->copy + vcpu) * CODE_STRIDE;
@@ -224,7 +204,7 @@ void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int
 		.rflags = RFLAGS_IF_IOPL3,
 		.rcx = config->depth,
 		.rdi = config->work,
-		.rsi = final_fp(config),
+		.rsi = tinyvm_final_fp(config, extra_gva(config, 0)),
 	};
 
 	MUST(ioctl(fd, KVM_SET_CPUID2, supported_cpuid(machine->kvm)));
@@ -235,17 +215,5 @@ void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int
 void tinyvm_expect(const struct tinyvm_config *config, unsigned int vcpu,
 		   struct tinyvm_chain *chain)
 {
-	const struct guest_code *code = code_of(mode_of(config));
-	uint64_t base = code_gva(config, vcpu);
-
-	*chain = (struct tinyvm_chain){ base + code->leaf, base + code->end };
-	if (config->fp == FP_CYCLE || config->fp == FP_UNVISITED)
-		chain->returns[chain->count++] = TINYVM_FAKE_RETURN;
-	if (config->fp != FP_RIGHT)
-		return;
-	chain->returns[chain->count++] = base + code->to_inner;
-	for (unsigned int i = 0; i < config->depth; i++)
-		chain->returns[chain->count++] = base + code->to_recursion;
-	chain->returns[chain->count++] = base + code->to_outer;
-	chain->returns[chain->count++] = base + code->to_start;
+	tinyvm_expect_of(config, code_of(mode_of(config)), code_gva(config, vcpu), chain);
 }

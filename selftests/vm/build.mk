@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # What the emulated hosts load: the module for each of their kernels, built strictly.
 
+ARM64 := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
+
 .PHONY: FORCE
 $(O)/host-%/guestcc.ko: FORCE
 	$(Q)+scripts/build-module "$$(selftests/vm/kernel $* kdir)" $(@D) -s WERROR=1 \
+		$(if $(filter arm64-%,$*),$(ARM64)) \
 		$(if $(shell command -v sparse),C=1 CF=-Wsparse-error)
 
 HOST_MODULES := $(O)/host-6.1/guestcc.ko $(O)/host-6.12/guestcc.ko
