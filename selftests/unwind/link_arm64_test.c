@@ -9,7 +9,8 @@
 
 #define IS_BL(insn) ((insn) >> 26 == 0x25)
 #define IS_CALL(insn) (IS_BL(insn) || ((insn)&0xfffffc1f) == 0xd63f0000)
-#define MOVES_RECORD(insn) (((insn)&0xfe007fff) == 0xa8007bfd)
+#define STORES_RECORD(insn) (((insn)&0xfe407fff) == 0xa8007bfd)
+#define LOADS_LINK(insn) (((insn)&0xfe407c00) == 0xa8407800 || ((insn)&0xffc0001f) == 0xf940001e)
 
 static int no_more(struct unwind_memory *memory, uint64_t addr)
 {
@@ -29,11 +30,11 @@ static int link_is_unsaved(Dwarf_CFI *cfi, uint64_t addr)
 	return !count;
 }
 
-/* Between storing or loading the record and a call, x30 and the stack both have the address. */
+/* Between storing the record or loading x30, and a call, x30 and the stack both have the address. */
 static bool was_just_moved(const uint32_t *insn)
 {
 	for (int back = 1; back < 64 && !IS_CALL(insn[-back]); back++) {
-		if (MOVES_RECORD(insn[-back]))
+		if (STORES_RECORD(insn[-back]) || LOADS_LINK(insn[-back]))
 			return true;
 	}
 	return false;

@@ -71,5 +71,7 @@ boot() {
 	: >output
 	TERM=dumb timeout --foreground -s KILL "$timeout" bochs -q -f bochsrc -rc continue </dev/null >"$out/bochs.log" 2>&1 &
 	tail -n +1 -f --pid=$! output
-	debugfs -R "rdump \"$out\" \"$(dirname "$out")\"" disk 2>/dev/null
+	mkdir back
+	debugfs -R "rdump \"$out\" back" disk 2>/dev/null
+	cp -r back/*/. "$out"
 }
