@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "perfdata/image.h"
 
+#include "base/scoped.h"
+#include "symbols/plt.h"
+
 static void image_free(void *data)
 {
 	struct perf_image *image = data;
@@ -54,10 +57,30 @@ static const struct symtab *kallsyms_of(const struct perf_images *images,
 	return is_given ? &images->names->kallsyms : &dso->image->symtab;
 }
 
+/* Symbols that are in neither of the file's tables: NAME@plt, and those of MiniDebugInfo. */
+static void add_other_symbols(struct perf_image *image)
+{
+	struct source source = source_in_memory(g_bytes_get_data(image->elf->bytes, NULL),
+						g_bytes_get_size(image->elf->bytes));
+	SCOPED(elf_sections) sections = {};
+	SCOPED(symbol_table) dynsym = {};
+	struct dynamic dynamic;
+	struct elf_head head;
+
+	if (!elf_head_read(&head, &source))
+		return;
+	elf_sections_read(&sections, &head, &source);
+	symbol_table_load(&dynsym, &source, &head, &sections, SHT_DYNSYM);
+	dynamic_read(&dynamic, &source, &head);
+	plt_load(&(struct plt){}, &source, &sections, &dynsym, &dynamic, &image->symtab);
+	symbol_tables_add_debugdata(&source, &head, &sections, &image->symtab);
+}
+
 static const struct symtab *symtab_of(const struct perf_images *images, struct perf_image *image)
 {
 	if (!image->has_symtab) {
 		elf_file_add_symbols(image->elf, &image->symtab);
+		add_other_symbols(image);
 		perf_search_debug_symbols(images, image);
 		symtab_finish(&image->symtab);
 		image->has_symtab = true;
@@ -114,6 +137,8 @@ static void locate_in_kernel(struct perf_images *images, struct perf_machine *ma
 	} else if (image->elf) {
 		name_by(elf_file_symtab(image->elf), addr - image->elf_bias, found);
 	}
+	if (!module && !map && !found->function && addr < machine->text_start)
+		found->object = NULL;
 	if (module && !map)
 		found->object = g_intern_string(bracketed = g_strdup_printf("[%s]", module));
 }

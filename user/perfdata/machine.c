@@ -327,6 +327,7 @@ static struct perf_dso *get_dso(struct perf_machine *machine, char *path, struct
 
 void perf_machine_place_kernel(struct perf_machine *machine, uint64_t text)
 {
+	machine->text_start = text;
 	if (text >> 30 && !(text >> 32))
 		machine->kernel_start = text >> 30 << 30;
 }

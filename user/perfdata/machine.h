@@ -49,6 +49,7 @@ struct perf_machine {
 	GHashTable *pokes; /* &address -> a timeline of struct perf_poke */
 	char *anchor; /* the name of a kernel symbol, such as "_text", */
 	uint64_t anchor_addr; /* and where it was */
+	uint64_t text_start; /* or 0 */
 	uint64_t kernel_start; /* the lowest kernel address */
 };
 

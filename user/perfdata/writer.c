@@ -106,6 +106,7 @@ static void end_record(struct perf_writer *w, uint32_t type, uint16_t misc)
 {
 	struct perf_event_header header = { type, misc, sizeof(header) + w->scratch->len };
 
+	w->too_long |= header.size != sizeof(header) + w->scratch->len;
 	perf_writer_bytes(w, &header, sizeof(header));
 	perf_writer_bytes(w, w->scratch->data, w->scratch->len);
 }
@@ -136,19 +137,46 @@ void perf_writer_record(struct perf_writer *w, uint32_t type, uint16_t misc, con
 	end_record(w, type, misc);
 }
 
-void perf_writer_sample(struct perf_writer *w, uint16_t misc, const struct perf_event *event,
-			const struct perf_stamp *at, uint64_t ip, uint64_t period,
-			const uint64_t *chain, size_t chain_len)
+static GByteArray *begin_sample(struct perf_writer *w, uint64_t fields, const struct perf_stamp *at,
+				uint64_t ip, uint64_t addr)
 {
-	uint64_t fields = event->attr.sample_type;
 	GByteArray *to = begin_record(w);
 
 	put_if(to, fields & PERF_SAMPLE_IDENTIFIER, at->id);
 	put_if(to, fields & PERF_SAMPLE_IP, ip);
 	put_if(to, fields & PERF_SAMPLE_TID, pid_and_tid(at));
 	put_if(to, fields & PERF_SAMPLE_TIME, at->time);
-	put_if(to, fields & PERF_SAMPLE_ADDR, 0);
+	put_if(to, fields & PERF_SAMPLE_ADDR, addr);
 	put_ids_and_cpu(to, fields, at);
+	return to;
+}
+
+void perf_writer_copy(struct perf_writer *w, const struct perf_record *record,
+		      const struct perf_event *event)
+{
+	const struct perf_raw *raw = &record->raw;
+	struct cursor body = record->body;
+
+	if (raw->type != PERF_RECORD_SAMPLE) {
+		perf_writer_record(w, raw->type, raw->misc, body.data, body.len, NULL, event,
+				   &record->at);
+		return;
+	}
+	cursor_take(&body,
+		    begin_sample(w, record->event->attr.sample_type, &record->at, 0, 0)->len);
+	g_byte_array_append(
+		begin_sample(w, event->attr.sample_type, &record->at, record->ip, record->addr),
+		body.data + body.off, cursor_left(&body));
+	end_record(w, raw->type, raw->misc);
+}
+
+void perf_writer_sample(struct perf_writer *w, uint16_t misc, const struct perf_event *event,
+			const struct perf_stamp *at, uint64_t ip, uint64_t period,
+			const uint64_t *chain, size_t chain_len)
+{
+	uint64_t fields = event->attr.sample_type;
+	GByteArray *to = begin_sample(w, fields, at, ip, 0);
+
 	put_if(to, fields & PERF_SAMPLE_PERIOD, period);
 	if (fields & PERF_SAMPLE_CALLCHAIN) {
 		chain_len = MIN(chain_len, (PERF_RECORD_MAX_SIZE - to->len) / sizeof(*chain) - 2);
@@ -285,6 +313,8 @@ int perf_writer_finish(struct perf_writer *w, const char *name, struct error *er
 		.data = { w->data_start, w->offset - w->data_start },
 	};
 
+	if (w->too_long)
+		return fail(err, E2BIG, "cannot write %s: a record would be over 64 KiB", name);
 	memcpy(header.magic, PERF_MAGIC, sizeof(header.magic));
 	add_own_features(w);
 	header.features[0] = write_features(w);

@@ -15,6 +15,7 @@ struct perf_writer {
 	struct perf_file meta; /* only its events, ids and features */
 	FILE *out; /* the caller's; it must be able to seek */
 	uint64_t data_start, offset;
+	bool too_long;
 	GByteArray *scratch, *build_ids, *trace_index;
 };
 
@@ -39,6 +40,10 @@ void perf_writer_record(struct perf_writer *writer, uint32_t type, uint16_t misc
 void perf_writer_sample(struct perf_writer *writer, uint16_t misc, const struct perf_event *event,
 			const struct perf_stamp *at, uint64_t ip, uint64_t period,
 			const uint64_t *chain, size_t chain_len);
+
+/* @record again, as one of @event and with the id, time and CPU in @record->at. */
+void perf_writer_copy(struct perf_writer *writer, const struct perf_record *record,
+		      const struct perf_event *event);
 
 /* An executable mapping in the process @at->pid. */
 void perf_writer_mmap(struct perf_writer *writer, uint16_t misc, uint64_t start, uint64_t len,

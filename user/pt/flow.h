@@ -162,7 +162,11 @@ static inline uint64_t flow_tick_due(const struct flow *flow, uint64_t instructi
 	uint64_t ticks = flow_ticks(flow, instructions);
 	uint64_t end = flow->period_start + flow->job->tick_period;
 
-	return flow->period_is_running && ticks < end ? instructions + end - ticks : 0;
+	/* A period that is not running ends one early, and a very short one may end in any block. */
+	return ticks + 1 < end && (flow->job->tick_period > BLOCK_INSTRUCTIONS_MAX ||
+				   ticks >= flow->period_start) ?
+		       instructions + end - ticks - 1 :
+		       0;
 }
 
 static inline struct target_entry *flow_target(struct flow *flow, uint64_t ip)

@@ -155,7 +155,9 @@ static void explain_gaps(const struct session *s, const struct guest_data *guest
 		notice(s->notices,
 		       "%s does not say where the guest's kernel is; record it as root, with --kcore",
 		       guest->path);
-	if (!g_hash_table_size(machine->build_ids) && !s->images.names->options->guestmount)
+	if (!g_hash_table_size(machine->build_ids) &&
+	    !perf_file_event(&guest->file, 0)->attr.build_id &&
+	    !s->images.names->options->guestmount)
 		notice(s->notices,
 		       "%s lists no build ids of programs, so give --guestmount, or record it with --buildid-all",
 		       guest->path);

@@ -42,8 +42,11 @@ static void style_trace(struct line_style *style)
 	const bool is_wanted[FLOW_KINDS] = { s->itrace.branches, s->itrace.instructions,
 					     s->itrace.transactions, s->itrace.power,
 					     s->itrace.power };
-	bool is_default = !style->choice.exact && !style->choice.set && !style->choice.cleared;
 
+	/* perf has one set of columns for all hardware events, among which it counts ours. */
+	for (unsigned int i = 0; i < s->file.events->len; i++)
+		if (perf_file_event(&s->file, i)->attr.type == PERF_TYPE_HARDWARE)
+			type &= perf_file_event(&s->file, i)->attr.sample_type;
 	attr.type = PERF_TYPE_HARDWARE;
 	attr.precise_ip = 0;
 	attr.config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
@@ -58,8 +61,7 @@ static void style_trace(struct line_style *style)
 			kind >= EVENT_PSB ? DEFAULT_FIELDS & ~FIELD_PERIOD : DEFAULT_FIELDS;
 
 		style->fields[kind] = fields_for(
-			&style->choice,
-			defaults | (kind == EVENT_BRANCH && is_default ? FIELD_ADDR : 0), type);
+			&style->choice, defaults | (kind == EVENT_BRANCH ? FIELD_ADDR : 0), type);
 		if (is_wanted[kind])
 			style->name_width = MAX(style->name_width, (int)strlen(style->names[kind]));
 	}

@@ -102,7 +102,6 @@ void scan_next(struct scan *scan, struct packet *packet)
 {
 	struct lexer lexer = scan->lexer;
 
-	lexer.after_cyc = NULL;
 	do
 		lexer_next(&lexer, packet);
 	while (packet->type == PACKET_TNT || packet->type == PACKET_TIP ||
@@ -112,4 +111,21 @@ void scan_next(struct scan *scan, struct packet *packet)
 		lexer_seek_psb(&lexer);
 	scan->lexer = lexer;
 	scan_follow(scan, packet);
+}
+
+bool scan_next_in_queue(struct scan *scan, const struct trace *trace,
+			const struct trace_queue *queue, unsigned int *next_chunk,
+			struct packet *packet)
+{
+	if (scan->lexer.pos == scan->lexer.end) {
+		const struct trace_chunk *chunk;
+
+		if (*next_chunk == queue->chunks->len)
+			return false;
+		chunk = trace_chunk(queue, (*next_chunk)++);
+		if (!scan_open(scan, trace, queue, chunk->start, chunk->end))
+			return false;
+	}
+	scan_next(scan, packet);
+	return true;
 }

@@ -32,6 +32,11 @@ bool scan_follow(struct scan *scan, const struct packet *packet);
 /* Reads and follows up to the next packet that is not a branch or a CYC. */
 void scan_next(struct scan *scan, struct packet *packet);
 
+/* The same through all of a queue, starting with a closed scan and chunk 0. False at the end. */
+bool scan_next_in_queue(struct scan *scan, const struct trace *trace,
+			const struct trace_queue *queue, unsigned int *next_chunk,
+			struct packet *packet);
+
 static inline uint64_t scan_pos(const struct scan *scan, const uint8_t *at)
 {
 	return scan->base + (at - scan->lexer.begin);

@@ -10,7 +10,7 @@
 
 #define PAGE_EVENTS 2048
 #define DIRECT_TEXT_MAX (128 << 10)
-#define CALL_TRACE_DSO_WIDTH 49
+#define CALL_TRACE_DSO_WIDTH 50
 
 /* Events that become text in one job. */
 struct page {

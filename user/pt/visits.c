@@ -11,24 +11,13 @@ struct perf_thread visits_thread(const struct places *places, const struct trace
 	return places_thread(places, queue, timeline_count(switches, time), time, NULL);
 }
 
-static bool open_next_chunk(struct visits *v)
-{
-	const struct trace_chunk *chunk;
-
-	if (v->next_chunk == v->queue->chunks->len)
-		return false;
-	chunk = trace_chunk(v->queue, v->next_chunk++);
-	return scan_open(&v->scan, v->trace, v->queue, chunk->start, chunk->end);
-}
-
 bool visits_next(struct visits *v)
 {
-	struct packet packet = { PACKET_END };
+	struct packet packet;
 
 	do {
-		if (v->scan.lexer.pos == v->scan.lexer.end && !open_next_chunk(v))
+		if (!scan_next_in_queue(&v->scan, v->trace, v->queue, &v->next_chunk, &packet))
 			return false;
-		scan_next(&v->scan, &packet);
 	} while (packet.type != PACKET_PIP);
 	v->time = places_time(&v->trace->setup, v->scan.timing.now);
 	v->cr3 = packet.value;
