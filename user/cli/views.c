@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/views.h"
 
-const struct view views[] = {
+const struct view views[VIEW_COUNT + 1] = {
 	{ "function", NULL, 0, 'f' },
 	{ "process", "Process", GROUP_PROCESS, 'p' },
 	{ "vcpu", "vCPU", GROUP_VCPU, 'c' },

@@ -14,7 +14,8 @@ struct view {
 };
 
 /* Functions first; ends with a NULL name. */
-extern const struct view views[];
+#define VIEW_COUNT 4
+extern const struct view views[VIEW_COUNT + 1];
 
 int opt_set_view(const struct opt *opt, const char *arg, struct error *err);
 

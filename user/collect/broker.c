@@ -95,9 +95,12 @@ bool broker_serve(struct supervisor *supervisor)
 int collect_ask(struct collect_client *client, uint32_t question, struct error *err)
 {
 	struct reply reply;
-	int fd = channel_ask(client->supervisor,
-			     &(struct request){ REQUEST_CLIENT, .start = question }, &reply);
+	int fd;
 
+	if (client->supervisor < 0)
+		return client->serve(client, question, err);
+	fd = channel_ask(client->supervisor, &(struct request){ REQUEST_CLIENT, .start = question },
+			 &reply);
 	*err = reply.error;
 	return fd;
 }

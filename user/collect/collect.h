@@ -43,6 +43,8 @@ struct collect_totals {
 	unsigned int vms, vcpus;
 };
 
+#define COLLECT_FORGET 2 /* empty the profile now, after telling the sink */
+
 struct collected_vm;
 struct guestcc_sample;
 
@@ -57,7 +59,7 @@ struct collect_client {
 
 	/* The rest is for the worker, where only descriptors that are already open can be used. */
 	struct sink *sink;
-	/* About ten times a second. Returns 0, 1 to end the collection, or -errno. */
+	/* About ten times a second. Returns 0, 1 to end the collection, COLLECT_FORGET or -errno. */
 	int (*progress)(struct collect_client *client, const struct collect_totals *totals,
 			struct error *err);
 	/* Each sample as the module gave it, after the sink has had it. */
@@ -72,7 +74,7 @@ struct collect_client {
 	int (*finish)(struct collect_client *client, const struct collect_totals *totals, int ret,
 		      struct error *err);
 
-	int supervisor; /* set by collect() */
+	int supervisor; /* set by collect(); -1 where there is no split */
 };
 
 /* -ENODEV says that the module is not loaded. */

@@ -114,14 +114,10 @@ static int take_sample(struct collected_vm *vm, const struct drained *drained, s
 	return ret;
 }
 
-static int bound_profile(struct worker *worker, struct error *err)
+int worker_forget(struct worker *worker, struct error *err)
 {
-	struct sink *sink = worker->client->sink;
-	int ret;
+	int ret = worker->client->sink->forget(worker->client->sink, err);
 
-	if (!sink->forget || profile_bytes(&worker->profile) < PROFILE_BYTES_MAX)
-		return 0;
-	ret = sink->forget(sink, err);
 	profile_release(&worker->profile);
 	frame_caches_clear(&worker->caches);
 	worker->event_id = 0;
@@ -132,6 +128,13 @@ static int bound_profile(struct worker *worker, struct error *err)
 		vm->profile_task = 0;
 	}
 	return ret;
+}
+
+static int bound_profile(struct worker *worker, struct error *err)
+{
+	if (!worker->client->sink->forget || profile_bytes(&worker->profile) < PROFILE_BYTES_MAX)
+		return 0;
+	return worker_forget(worker, err);
 }
 
 /* First the few things that cannot wait for the samples before them to be named. */

@@ -176,7 +176,9 @@ static int beat(struct worker *worker, struct error *err)
 	if (!ret && client->sink->flush)
 		ret = client->sink->flush(client->sink, err);
 	worker->totals.elapsed_ns = worker->now - worker->started_at;
-	return ret || !client->progress ? ret : client->progress(client, &worker->totals, err);
+	if (!ret && client->progress)
+		ret = client->progress(client, &worker->totals, err);
+	return ret == COLLECT_FORGET ? worker_forget(worker, err) : ret;
 }
 
 static int collect_until_stopped(struct worker *worker, struct error *err)
