@@ -6,7 +6,7 @@ GUEST_CC = @mkdir -p $(@D); $(CC) -O2 -D_GNU_SOURCE -Wall $(if $(WERROR),-Werror
 GUEST_32 := -m32 -idirafter /usr/include/x86_64-linux-gnu
 GUEST_FP := -fno-omit-frame-pointer -no-pie -static -pthread
 GUEST_PROGRAMS := $(addprefix $(GUEST)/bin/, chain-alpha chain-omega chain32-alpha chain32-omega \
-	plain32 plain-alpha plain-omega kwork threads loader plugin-alpha.so plugin-omega.so)
+	plain32 plain-alpha plain-omega kwork peek kexec threads loader plugin-alpha.so plugin-omega.so)
 
 $(GUEST)/bin/chain-%: selftests/guests/chain.c
 	$(GUEST_CC) -DNAME=$* $(GUEST_FP)
@@ -16,7 +16,7 @@ $(GUEST)/bin/plain-%: selftests/guests/chain.c
 	$(GUEST_CC) -DNAME=$*
 $(GUEST)/bin/plain32: selftests/guests/chain.c
 	$(GUEST_CC) -DNAME=narrow $(GUEST_32)
-$(GUEST)/bin/kwork: selftests/guests/kwork.c
+$(addprefix $(GUEST)/bin/,kwork peek kexec): $(GUEST)/bin/%: selftests/guests/%.c
 	$(GUEST_CC)
 $(GUEST)/bin/kwork32: selftests/guests/kwork.c
 	$(GUEST_CC) $(GUEST_FP) $(GUEST_32)
@@ -45,6 +45,11 @@ $(GUEST)/686/initramfs $(GUEST)/686-pae/initramfs: $(GUEST)/%/initramfs: $(GUEST
 $(GUEST)/%/initramfs: $(GUEST_INITRAMFS) $(GUEST)/%/module/omega.ko
 	$(Q)$< $(@D) $* $(@D)/module/*.ko
 
+$(GUEST)/mach/gnumach:
+	$(Q)mkdir -p $(@D)
+	$(Q)zcat -f "$$(scripts/fetch-debs gnumach amd64 gnumach-image-1.8-486-dbg)"/boot/gnumach-* >$@
+
 guest_of = $(1:%=$(GUEST)/%/initramfs) $(GUEST)/root.img
 
-guests_NEEDS = $(HOST_MODULES) $(call guest_of,6.1 6.12 6.1-cloud 6.12-cloud 686) $(GUEST)/root.qcow2
+guests_NEEDS = $(HOST_MODULES) $(call guest_of,6.1 6.12 6.1-cloud 6.12-cloud 686) $(GUEST)/root.qcow2 \
+	$(GUEST)/mach/gnumach $(O)/selftests/guests/symbols

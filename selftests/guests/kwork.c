@@ -2,7 +2,7 @@
 /*
  * Work for a guest's kernel.
  *
- *   kwork calls|faults|disk|bpf [ROUNDS]   for ever, or that often and then prints the nanoseconds
+ *   kwork calls|faults|disk|bpf|port [ROUNDS]   for ever, or that often and then prints the nanoseconds
  */
 #include <fcntl.h>
 #include <linux/bpf.h>
@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/io.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -91,12 +92,21 @@ FRAME void run_bpf(void)
 	must(syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)), "bpf");
 }
 
+FRAME void poke_port(void)
+{
+	static int allowed;
+
+	allowed = allowed ?: !must(ioperm(0x80, 1, 1), "ioperm");
+	for (int i = 0; i < 1000; i++)
+		outb(0, 0x80);
+}
+
 int main(int argc, char **argv)
 {
 	const char *name = argc > 1 ? argv[1] : "calls";
 	void (*work)(void) = !strcmp(name, "faults") ? take_faults :
 			     !strcmp(name, "disk")   ? use_disk :
-			     !strcmp(name, "bpf")    ? run_bpf :
+			     !strcmp(name, "port") ? poke_port : !strcmp(name, "bpf")    ? run_bpf :
 						       make_calls;
 	unsigned long rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : -1UL;
 	struct timespec start, end;

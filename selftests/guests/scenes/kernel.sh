@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016
+# Scenes in the guest's kernel, for checks/kernel.py.
+
+# Both vCPUs spin in user mode while we attach.
+scene_symbols() {
+	need_guest
+	guest_run 'cp /proc/kallsyms /tmp/kallsyms'
+	[[ $GUEST = 686* ]] || guest_fetch kallsyms
+	work '/opt/chain-alpha spin 1'
+	"$BUILD/selftests/guests/symbols" "$GUEST_PID" >/dev/shm/recovered
+	rest
+	mv /dev/shm/recovered .
+}
+
+resident_kib() {
+	awk '/^RssAnon/ { print $2 }' "/proc/$GUEST_PID/status"
+}
+
+scene_mix() {
+	need_guest
+	work '/opt/kwork calls' '/opt/kwork faults' '/opt/kwork disk' '/opt/kwork bpf'
+	record mix
+	stop_after 6
+	guestcc script -i mix.data -F ip | awk '/^\s*ff/ { seen[$1] } END { for (ip in seen) print ip; print "end" }' |
+		dd of="$GUEST_DIR/scratch.img" conv=notrunc status=none
+	guest_run 'echo 3 >/proc/sys/vm/drop_caches; /opt/peek </dev/vdb >/tmp/code'
+	rest
+	guest_fetch code
+}
+
+scene_footprint() {
+	need_guest
+	work '/opt/chain-alpha spin 0'
+	sleep 1
+	resident_kib >resident
+	record footprint
+	grep VmHWM "/proc/$(tr -d ' ' <"/proc/$RECORDER/task/$RECORDER/children")/status" >collector
+	stop_after 0
+	resident_kib >>resident
+	rest
+}
+
+scene_like_perf() {
+	need_guest
+	work '/opt/kwork calls'
+	guest_run 'perf record -q -g -F 499 -e cpu-clock -p $! -o /tmp/perf.data -- sleep "${SECONDS_EACH:-10}"'
+	record like_perf -F 499
+	stop_after 10
+	rest
+	guest_run 'cp /proc/kallsyms /tmp/kallsyms'
+	guest_fetch perf.data kallsyms
+}
+
+# The modules are the same size, so the second is given the first one's place.
+scene_modules() {
+	need_guest
+	record modules
+	for name in alpha omega; do
+		guest_run "insmod /run/$name.ko && grep -w ${name}_leaf /proc/kallsyms" >>places
+		guest_run "sh -c 'echo 1500 >/sys/module/$name/parameters/spin'; sleep 1; rmmod $name"
+		# Freed addresses come back only after a purge, which unmapping aliases forces.
+		guest_run '/opt/kwork bpf 1; sleep 1' >/dev/null
+	done
+	stop_after 0
+}
+
+scene_kernel_only() {
+	need_guest
+	work '/opt/kwork calls' '/opt/chain-alpha spin 0'
+	record kernel_only --kernel-only
+	stop_after 2
+	rest
+}
+
+scene_i686() {
+	need_guest
+	work '/run/kwork32 calls' '/run/chain32-alpha spin 0'
+	record i686
+	stop_after 5
+	rest
+}

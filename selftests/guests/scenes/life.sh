@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Scenes in which guests start, idle and start again, for checks/life.py.
+
+# Without KASLR both kernels are at the same addresses.
+scene_boots() {
+	local other=6.1-cloud
+
+	guest_command "$GUEST" --append nokaslr -- -smp 1
+	tar -C "$BUILD/guest/$other" -chf /dev/shm/other.tar vmlinuz initramfs
+	dd if=/dev/shm/other.tar of="$GUEST_DIR/scratch.img" bs=1M conv=notrunc status=none
+	guestcc record -F 299 -o boots.data -- "${GUEST_QEMU[@]}" 2>boots.log &
+	GUEST_PID=$!
+	guest_await
+	guest_run 'cp /proc/kallsyms /tmp/first; tar -C /tmp -xf /dev/vdb; /opt/kwork calls 4000' >/dev/null
+	guest_fetch first
+	cut -d ' ' -f 1 /proc/uptime >kexec-time
+	guest_run '/opt/kexec /tmp/vmlinuz /tmp/initramfs "console=ttyS0 quiet no_timer_check tsc=reliable cryptomgr.notests nokaslr root=/dev/vda"'
+	guest_run 'cp /proc/kallsyms /tmp/second; /opt/kwork calls 4000' >/dev/null
+	guest_fetch second
+	kill "$(cat "$GUEST_DIR/pid")"
+	wait "$GUEST_PID"
+	GUEST_PID=
+	cat boots.log
+}
+
+scene_mach() {
+	local mach
+
+	mach=$(echo "$BUILD"/guest/mach/gnumach)
+	guestcc record -o mach.data --elf "$mach" -- timeout 12 qemu-system-x86_64 -accel kvm -m 256 -nodefaults \
+		-nic none -display none -no-reboot -global kvm-apic.vapic=off -serial file:mach.console \
+		-kernel "$mach" -append console=com0 -initrd "$BUILD/guest/bin/chain32-alpha" 2>mach.log
+	cat mach.log
+}
+
+scene_waiting() {
+	need_guest
+	guestcc record -p "$GUEST_PID" -d 3 -o idle.data
+	# An emulated wake-up takes far longer than KVM would poll by default.
+	echo 5000000 >/sys/module/kvm/parameters/halt_poll_ns
+	work 'perl -e "select undef, undef, undef, 0.0001 while 1"'
+	record polling
+	stop_after 3
+	rest
+	echo 200000 >/sys/module/kvm/parameters/halt_poll_ns
+	work '/opt/kwork port'
+	record port -F 299
+	stop_after 4
+	rest
+}
+
+scene_two_vms() {
+	local pids=() kernel
+
+	for kernel in 6.1-cloud 6.12-cloud; do
+		guest_start $kernel --append nokaslr
+		guest_run "cp /proc/kallsyms /tmp/$kernel"
+		guest_fetch $kernel
+		work '/opt/kwork calls'
+		pids+=("$GUEST_PID")
+	done
+	guestcc record --vm debian-6.1-cloud --vm debian-6.12-cloud -F 299 -d 10 -o two_vms.data
+	kill "${pids[@]}"
+	GUEST_PID=
+}

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016
+# Scenes in the guest's programs, for checks/user.py.
+
+scene_chains() {
+	need_guest
+	work /opt/chain{,32}-{alpha,omega}' spin 1'
+	record chains --call-graph fp
+	stop_after 4
+	rest
+}
+
+PROGRAMS=(
+	'python3 -S -c "while 1: sorted(map(str, range(999)))"'
+	'perl -e "while (1) { my %h = map { \$_, 1 } 1 .. 999; join q(), sort keys %h }"'
+	'sh -c "exec xz -T1 </dev/vda"'
+	'sh -c "exec gzip </dev/urandom"'
+	'/opt/threads'
+	'/opt/plain32 spin 0'
+)
+
+scene_programs() {
+	need_guest
+	guest_run 'sync; echo 3 >/proc/sys/vm/drop_caches'
+	work "${PROGRAMS[@]}"
+	record programs
+	stop_after 14
+	if has perf; then
+		guest_run 'perf record -q -a --call-graph dwarf,32768 -F 99 -e cpu-clock -o /tmp/dwarf.data -- sleep 10'
+		rest
+		guest_fetch dwarf.data
+	else
+		rest
+	fi
+}
+
+scene_changes() {
+	need_guest
+	record changes
+	for name in alpha omega; do
+		guest_run "rm -f /opt/same; cp /opt/plain-$name /opt/same; sync; /opt/same time 1 600000000" >/dev/null
+	done
+	guest_run /opt/loader
+	stop_after 0
+}
+
+scene_short_lived() {
+	need_guest
+	record short_lived
+	guest_run 'i=0; while [ $i -lt 150 ]; do /usr/bin/env /usr/bin/true; /opt/plain-alpha time 3 3000000; i=$((i + 1)); done' >/dev/null
+	stop_after 0
+}
