@@ -14,7 +14,7 @@
 #define EXPECT_MOSTLY_RIGHT(tally)                                    \
 	do {                                                          \
 		EXPECT_GE((tally).samples, 100);                      \
-		EXPECT_GE((tally).right * 100, (tally).samples * 99); \
+		EXPECT_GE((tally).right * 100, ((tally).samples - (tally).early) * 99); \
 	} while (0)
 
 #define RIG_FIXTURE(name)                                                           \
@@ -37,18 +37,15 @@
 	}
 
 /* Ends the recording once the VM's threads have had @ms of CPU time, however loaded the machine. */
-static inline int recorder_stop_after(struct recorder *recorder, const struct tinyvm *vm, long ms)
+static inline int recorder_stop_after(struct recorder *recorder, struct tinyvm *vm, long ms)
 {
-	struct timespec start = {}, now = {};
-	clockid_t clock;
+	clockid_t clock = CLOCK_MONOTONIC;
+	uint64_t until;
 
-	if (!clock_getcpuclockid(vm->pid, &clock) && !clock_gettime(clock, &start))
-		while (!usleep(50000) && tinyvm_is_running((struct tinyvm *)vm) &&
-		       !clock_gettime(clock, &now) &&
-		       (now.tv_sec - start.tv_sec) * 1000 +
-				       (now.tv_nsec - start.tv_nsec) / 1000000 <
-			       ms)
-			;
+	clock_getcpuclockid(vm->pid, &clock);
+	until = clock_ns(clock) + ms * 1000000;
+	while (tinyvm_is_running(vm) && clock_ns(clock) < until)
+		usleep(50000);
 	kill(recorder->pid, SIGINT);
 	return recorder_wait(recorder);
 }

@@ -64,13 +64,17 @@ int main(void)
 	struct kvm_regs regs = { .rip = (uintptr_t)guest_main,
 				 .rsp = (uintptr_t)stack + 3 * PAGE,
 				 .rflags = 0x202 };
-	int vm = ioctl(open("/dev/kvm", O_RDWR), KVM_CREATE_VM, 0),
+	int kvm = open("/dev/kvm", O_RDWR), vm = ioctl(kvm, KVM_CREATE_VM, 0),
 	    vcpu = ioctl(vm, KVM_CREATE_VCPU, 0);
+	struct {
+		struct kvm_cpuid2 header;
+		struct kvm_cpuid_entry2 entries[256];
+	} cpuid = { .header.nent = 256 };
 	struct kvm_sregs sregs;
 
 	for (uint64_t offset = 0; offset < size; offset += PAGE)
 		map_page(__executable_start + offset);
-	if (ioctl(vm, KVM_SET_USER_MEMORY_REGION, &image) || ioctl(vcpu, KVM_GET_SREGS, &sregs))
+	if (ioctl(kvm, KVM_GET_SUPPORTED_CPUID, &cpuid) || ioctl(vcpu, KVM_SET_CPUID2, &cpuid) || ioctl(vm, KVM_SET_USER_MEMORY_REGION, &image) || ioctl(vcpu, KVM_GET_SREGS, &sregs))
 		return 1;
 	sregs.cs = (struct kvm_segment){
 		.limit = ~0U, .selector = 8, .type = 11, .present = 1, .s = 1, .l = 1, .g = 1

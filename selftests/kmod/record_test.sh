@@ -168,14 +168,15 @@ test_guest_code_names_the_stacks_with_no_symbol_file() {
 test_all_follows_vms_as_they_come_and_go() {
 	start_vm
 	guestcc record --all 2>log &
+	recorder=$!
 	await_samples
 	kill -KILL "$VM"
 	start_vm
 	until guestcc report --stats --vm "$VM" 2>/dev/null | grep -qE '^samples: [0-9]{3}'; do
 		sleep 0.5
 	done
-	kill -TERM $!
-	wait $!
+	kill -TERM $recorder
+	wait $recorder
 	expect_match 'of 2 vCPUs' log
 }
 
@@ -188,7 +189,7 @@ test_the_worker_has_no_privileges_and_is_under_seccomp() {
 	expect_match '^Uid:\s+65533\s+65533\s+65533' status
 	expect_match '^CapPrm:\s+0+$' status
 	expect_match '^Seccomp:\s+2' status
-	wait
+	wait $!
 }
 
 run_tests

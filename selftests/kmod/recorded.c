@@ -115,9 +115,13 @@ static int compare_sample(struct sink *sink, const struct sample *sample, struct
 	for (unsigned int i = 0; i < c->vm_count; i++) {
 		const struct tinyvm *vm = &c->vms[i];
 
-		if (vm->pid != pid || (uint32_t)sample->vcpu >= vm->config.vcpus ||
-		    sample->host_tid != vm->shared->tids[sample->vcpu] ||
-		    !stack_is_right(c, vm, sample))
+		if (vm->pid != pid || (uint32_t)sample->vcpu >= vm->config.vcpus)
+			continue;
+		if (sample->time < vm->shared->arrived_at[sample->vcpu]) {
+			c->tally->early++;
+			continue;
+		}
+		if (sample->host_tid != vm->shared->tids[sample->vcpu] || !stack_is_right(c, vm, sample))
 			continue;
 		c->tally->right++;
 		c->tally->right_by_vcpu[i][sample->vcpu]++;

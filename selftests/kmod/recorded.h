@@ -24,6 +24,7 @@ void recorder_release(struct recorder *recorder);
 
 struct tally {
 	uint64_t samples, lost[LOSS_COUNT];
+	uint64_t early; /* taken before the guest had reached its last function */
 	uint64_t activities[ACTIVITY_COUNT];
 	/* Samples whose guest frames are exactly those of their VM and vCPU, in the right mode. */
 	uint64_t right;

@@ -47,6 +47,14 @@ static void add_slot(int vm_fd, uint32_t slot, uint64_t gpa, void *memory, size_
 		   &(struct kvm_userspace_memory_region){ slot, 0, gpa, size, (uintptr_t)memory }));
 }
 
+uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now = {};
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
 static void on_signal(int signal)
 {
 }
@@ -59,12 +67,11 @@ static void *run_vcpu(void *data)
 	int fd = MUST(ioctl(vcpu->machine->fd, KVM_CREATE_VCPU, vcpu->index));
 	struct kvm_run *run =
 		map(MUST(ioctl(vcpu->machine->kvm, KVM_GET_VCPU_MMAP_SIZE, 0)), MAP_SHARED, fd);
-	struct timespec before, after;
-	bool arrived = false;
+	uint64_t before;
 
 	shared->tids[vcpu->index] = gettid();
 	tinyvm_arch_start_vcpu(vcpu->machine, fd, vcpu->index);
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &before);
+	before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	while (!stopping) {
 		if (ioctl(fd, KVM_RUN, 0) && errno == EINTR)
 			continue;
@@ -73,15 +80,12 @@ static void *run_vcpu(void *data)
 				run->exit_reason);
 			_exit(1);
 		}
-		if (!arrived)
+		if (!shared->arrived_at[vcpu->index]) {
+			shared->arrived_at[vcpu->index] = clock_ns(CLOCK_MONOTONIC);
 			__atomic_add_fetch(&shared->running, 1, __ATOMIC_RELEASE);
-		arrived = true;
+		}
 	}
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &after);
-	__atomic_add_fetch(&shared->run_ns,
-			   (after.tv_sec - before.tv_sec) * 1000000000LL + after.tv_nsec -
-				   before.tv_nsec,
-			   __ATOMIC_RELAXED);
+	__atomic_add_fetch(&shared->run_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before, __ATOMIC_RELAXED);
 	return NULL;
 }
 

@@ -58,6 +58,7 @@ struct tinyvm {
 		bool created, unsupported;
 		unsigned int running; /* vCPUs that have reached their last function */
 		pid_t tids[TINYVM_VCPUS_MAX];
+		uint64_t arrived_at[TINYVM_VCPUS_MAX]; /* in the last function; CLOCK_MONOTONIC */
 		uint64_t
 			run_ns; /* of all vCPU threads, by their own clocks, once they have ended */
 	} * shared;
@@ -69,6 +70,8 @@ void tinyvm_open_gate(struct tinyvm *vm);
 /* Whether the VMM is still there, and its guest has not left its loop. */
 bool tinyvm_is_running(struct tinyvm *vm);
 void tinyvm_release(struct tinyvm *vm);
+
+uint64_t clock_ns(clockid_t clock);
 
 /* What @vcpu's stack must be: an address within the leaf, and then return addresses. */
 struct tinyvm_chain {
