@@ -10,8 +10,8 @@
 
 int main(int argc, char **argv)
 {
-	if (argc == 4 && !syscall(SYS_kexec_file_load, open(argv[1], O_RDONLY), open(argv[2], O_RDONLY),
-				  strlen(argv[3]) + 1, argv[3], 0))
+	if (argc == 4 && !syscall(SYS_kexec_file_load, open(argv[1], O_RDONLY),
+				  open(argv[2], O_RDONLY), strlen(argv[3]) + 1, argv[3], 0))
 		reboot(LINUX_REBOOT_CMD_KEXEC);
 	perror("kexec");
 	return 1;

@@ -106,7 +106,8 @@ int main(int argc, char **argv)
 	const char *name = argc > 1 ? argv[1] : "calls";
 	void (*work)(void) = !strcmp(name, "faults") ? take_faults :
 			     !strcmp(name, "disk")   ? use_disk :
-			     !strcmp(name, "port") ? poke_port : !strcmp(name, "bpf")    ? run_bpf :
+			     !strcmp(name, "port")   ? poke_port :
+			     !strcmp(name, "bpf")    ? run_bpf :
 						       make_calls;
 	unsigned long rounds = argc > 2 ? strtoul(argv[2], NULL, 10) : -1UL;
 	struct timespec start, end;

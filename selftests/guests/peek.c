@@ -21,7 +21,8 @@ int main(void)
 			const Elf64_Phdr *segment = &core.segments[i];
 			unsigned long within = addr - 8 - segment->p_vaddr;
 
-			if (within < segment->p_memsz && pread(fd, &bytes, 8, segment->p_offset + within) == 8)
+			if (within < segment->p_memsz &&
+			    pread(fd, &bytes, 8, segment->p_offset + within) == 8)
 				printf("%lx %016lx\n", addr, __builtin_bswap64(bytes));
 		}
 	}

@@ -74,7 +74,8 @@ int main(void)
 
 	for (uint64_t offset = 0; offset < size; offset += PAGE)
 		map_page(__executable_start + offset);
-	if (ioctl(kvm, KVM_GET_SUPPORTED_CPUID, &cpuid) || ioctl(vcpu, KVM_SET_CPUID2, &cpuid) || ioctl(vm, KVM_SET_USER_MEMORY_REGION, &image) || ioctl(vcpu, KVM_GET_SREGS, &sregs))
+	if (ioctl(kvm, KVM_GET_SUPPORTED_CPUID, &cpuid) || ioctl(vcpu, KVM_SET_CPUID2, &cpuid) ||
+	    ioctl(vm, KVM_SET_USER_MEMORY_REGION, &image) || ioctl(vcpu, KVM_GET_SREGS, &sregs))
 		return 1;
 	sregs.cs = (struct kvm_segment){
 		.limit = ~0U, .selector = 8, .type = 11, .present = 1, .s = 1, .l = 1, .g = 1

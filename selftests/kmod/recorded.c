@@ -121,7 +121,8 @@ static int compare_sample(struct sink *sink, const struct sample *sample, struct
 			c->tally->early++;
 			continue;
 		}
-		if (sample->host_tid != vm->shared->tids[sample->vcpu] || !stack_is_right(c, vm, sample))
+		if (sample->host_tid != vm->shared->tids[sample->vcpu] ||
+		    !stack_is_right(c, vm, sample))
 			continue;
 		c->tally->right++;
 		c->tally->right_by_vcpu[i][sample->vcpu]++;

@@ -85,7 +85,8 @@ static void *run_vcpu(void *data)
 			__atomic_add_fetch(&shared->running, 1, __ATOMIC_RELEASE);
 		}
 	}
-	__atomic_add_fetch(&shared->run_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&shared->run_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before,
+			   __ATOMIC_RELAXED);
 	return NULL;
 }
 

@@ -31,7 +31,7 @@ guest_command() {
 	GUEST_QEMU=(qemu-system-x86_64 -name "debian-$kernel" -accel kvm -cpu host -m 512 -nodefaults -nic none
 		-display none -global kvm-apic.vapic=off "${drive[@]}"
 		-kernel "$BUILD/guest/$kernel/vmlinuz" -initrd "$BUILD/guest/$kernel/initramfs"
-		-append "console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable cryptomgr.notests $append"
+		-append "console=ttyS0 quiet panic=-1 noxsave no_timer_check tsc=reliable cryptomgr.notests $append"
 		-serial "file:$GUEST_DIR/console.log" -serial "pipe:$GUEST_DIR/agent"
 		-pidfile "$GUEST_DIR/pid" "${@:2}")
 }

@@ -15,7 +15,7 @@ scene_boots() {
 	guest_run 'cp /proc/kallsyms /tmp/first; tar -C /tmp -xf /dev/vdb; /opt/kwork calls 4000' >/dev/null
 	guest_fetch first
 	cut -d ' ' -f 1 /proc/uptime >kexec-time
-	guest_run '/opt/kexec /tmp/vmlinuz /tmp/initramfs "console=ttyS0 quiet no_timer_check tsc=reliable cryptomgr.notests nokaslr root=/dev/vda"'
+	guest_run '/opt/kexec /tmp/vmlinuz /tmp/initramfs "console=ttyS0 quiet noxsave no_timer_check tsc=reliable cryptomgr.notests nokaslr root=/dev/vda"'
 	guest_run 'cp /proc/kallsyms /tmp/second; /opt/kwork calls 4000' >/dev/null
 	guest_fetch second
 	kill "$(cat "$GUEST_DIR/pid")"
