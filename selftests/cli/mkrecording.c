@@ -5,10 +5,11 @@
  *
  *   vm NAME PID | task COMM PID | vcpu N | event NAME UNIT PERIOD_NS | weight N | end REASON
  *                                    hold for the samples that follow; "-" is an unknown name
- *   object PATH BUILD-ID|- BIAS      holds for the frames that follow, until "object"
+ *   object PATH BUILD-ID|- BIAS      holds for the frames that follow, until "object"; for a kernel,
+ *                                    BIAS is the address of _stext
  *   time WALL_MS RUN_MS WAIT_MS LOST
  *   note TEXT
- *   COUNT ACTIVITY FRAME...          root first; each is u:, k:, x: or h:, then a name or 0xADDR
+ *   COUNT ACTIVITY FRAME...          root first; each is u:, k:, x: or h:, then NAME, 0xADDR or 0xADDR=NAME
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,11 +51,13 @@ static uint32_t add_frame(const char *word, bool is_leaf)
 	struct frame frame = { .object = object,
 			       .space = strchr("ukxh", *word) - "ukxh",
 			       .flags = is_leaf ? 0 : FRAME_RETURN };
+	char *name = (char *)word + 2;
 
-	if (g_str_has_prefix(word + 2, "0x"))
-		frame.addr = number(word + 2);
-	else
-		frame.name = string(word + 2);
+	if (g_str_has_prefix(name, "0x"))
+		frame.addr = strtoull(name, &name, 16);
+	frame.name = string(name + (*name == '='));
+	if (object && frame.space == SPACE_GUEST_KERNEL)
+		frame.flags |= FRAME_FROM_STEXT;
 	frame.object_addr = object ? frame.addr - bias : 0;
 	return profile_add_frame(&profile, &frame);
 }

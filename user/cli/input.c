@@ -108,6 +108,9 @@ int input_read(struct input *in, struct sink *sink, struct error *err)
 	if (ret)
 		return ret;
 	ret = input_decode(in, fd, filter_attach(&in->filter, &in->profile, sink), err);
+	if (in->names.named_unchecked && in->profile.vms.last > 1 && !in->filter.vms)
+		notice(&stderr_notices,
+		       "the files given named code by its address in every VM; pick theirs with --vm");
 	if (in->filter.refused && !in->filter.passed)
 		notice(&stderr_notices,
 		       "no sample of %s passes the filters; 'guestcc script' shows what it holds",

@@ -117,6 +117,7 @@ int names_load(struct names *names, const struct name_options *options,
 	}
 	if (!ret && options->kallsyms)
 		ret = kallsyms_load(&names->kallsyms, options->kallsyms, err);
+	symtab_address_of(&names->kallsyms, "_stext", &names->stext);
 	if (!ret && options->modules)
 		ret = kernel_modules_load(names->modules, options->modules, err);
 	if (!ret && options->vmlinux)
@@ -148,6 +149,16 @@ static bool holds_code_at(const struct given_elf *given, uint64_t addr)
 	return segment && segment->executable;
 }
 
+/* @frame's object_addr as @given numbers it. A kernel's .text starts at _stext. */
+static uint64_t address_in(const struct given_elf *given, const struct frame *frame)
+{
+	GElf_Shdr text;
+
+	if (frame->flags & FRAME_FROM_STEXT && elf_file_section(&given->file, ".text", &text))
+		return text.sh_addr + frame->object_addr;
+	return frame->object_addr;
+}
+
 /* A frame whose build is known takes names from that build alone. */
 static bool name_by_build_id(struct names *names, struct profile *profile, struct frame *frame)
 {
@@ -156,13 +167,8 @@ static bool name_by_build_id(struct names *names, struct profile *profile, struc
 
 	for (unsigned int i = 0; i < names->elf_count; i++) {
 		struct given_elf *given = &names->elfs[i];
-		uint64_t addr = frame->object_addr;
-		GElf_Shdr text;
+		uint64_t addr = address_in(given, frame);
 
-		/* A kernel's .text starts at _stext. */
-		if (frame->flags & FRAME_FROM_STEXT &&
-		    elf_file_section(&given->file, ".text", &text))
-			addr += text.sh_addr;
 		if (!build_id_matches(&given->file.build_id, &object->build_id)) {
 			if (given == names->vmlinux ? frame->space == SPACE_GUEST_KERNEL &&
 							      holds_code_at(given, addr) :
@@ -184,6 +190,10 @@ static bool claims(struct names *names, struct given_elf *given, const char *pat
 
 	if (given == names->vmlinux && !in_kernel)
 		return false;
+	if (given == names->vmlinux && frame->flags & FRAME_FROM_STEXT) {
+		*addr = address_in(given, frame);
+		return true;
+	}
 	if (given == names->vmlinux && !given->placed && !frame->name)
 		explain(names, given,
 			"may have been moved by KASLR, and nothing says where; add --guestkallsyms, or @ and the address of _text");
@@ -248,7 +258,11 @@ static const struct kernel_module *module_at(const struct names *names, uint64_t
 static bool name_by_kallsyms(struct names *names, struct profile *profile, struct frame *frame)
 {
 	struct symbol symbol = {};
-	bool named = symtab_name_frame(&names->kallsyms, frame->addr, profile, frame, &symbol);
+	/* Counting from _stext makes a copy from another boot as good as one from this. */
+	uint64_t addr = frame->flags & FRAME_FROM_STEXT && names->stext ?
+				names->stext + frame->object_addr :
+				frame->addr;
+	bool named = symtab_name_frame(&names->kallsyms, addr, profile, frame, &symbol);
 	const struct kernel_module *module = frame->object ? NULL : module_at(names, frame->addr);
 
 	if (named && !symbol.module) {
@@ -264,13 +278,19 @@ static bool name_by_kallsyms(struct names *names, struct profile *profile, struc
 
 bool names_name_frame(struct names *names, struct profile *profile, struct frame *frame)
 {
-	if (profile_object(profile, frame->object)->build_id.len) {
-		if (name_by_build_id(names, profile, frame))
-			return true;
-	} else if (frame->space <= SPACE_GUEST_KERNEL && name_by_address(names, profile, frame)) {
+	bool build_known = profile_object(profile, frame->object)->build_id.len, named;
+
+	if (build_known && name_by_build_id(names, profile, frame))
 		return true;
-	}
-	return frame->space == SPACE_GUEST_KERNEL && name_by_kallsyms(names, profile, frame);
+	/* The kernel named this itself, which beats a file that nothing can be checked against. */
+	if (frame->name && frame->space == SPACE_GUEST_KERNEL &&
+	    (build_known || frame->flags & FRAME_FROM_STEXT))
+		return false;
+	named = (!build_known && frame->space <= SPACE_GUEST_KERNEL &&
+		 name_by_address(names, profile, frame)) ||
+		(frame->space == SPACE_GUEST_KERNEL && name_by_kallsyms(names, profile, frame));
+	names->named_unchecked |= named;
+	return named;
 }
 
 static struct binary *binary_of(struct names *names, const struct profile *profile,

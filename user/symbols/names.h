@@ -36,6 +36,8 @@ struct names {
 	unsigned int elf_count;
 	struct given_elf *vmlinux; /* one of @elfs, or NULL */
 	struct symtab kallsyms;
+	uint64_t stext; /* by @kallsyms, or 0 */
+	bool named_unchecked; /* a name has been given with no build id to vouch for it */
 	GArray *modules; /* struct kernel_module; may be NULL */
 	char **elf_paths;
 	struct host_files host; /* opens what the options allow */
