@@ -11,11 +11,19 @@ static const GArray *host_switches(const struct flow *f)
 	return perf_machine_switches(f->job->places->images->machines->host, f->scan.queue->cpu);
 }
 
+/* An estimate cannot be later than the next MTC, for that has not been written yet. */
+static uint64_t plausible_time(const struct flow *f)
+{
+	const struct timing *t = &f->scan.timing;
+
+	return t->has_crystal ? MIN(f->now, t->now + timing_mtc_period(t) - 1) : f->now;
+}
+
 void emit_update_place(struct flow *f)
 {
 	const struct trace_setup *setup = &f->job->trace->setup;
 	const GArray *switches = host_switches(f);
-	uint64_t time = places_time(setup, f->now), until = UINT64_MAX;
+	uint64_t tsc = plausible_time(f), time = places_time(setup, tsc), until = UINT64_MAX;
 	const struct perf_switch *last = timeline_at(switches, time, &until);
 	unsigned int count = timeline_count(switches, time);
 	const struct place *old = f->place;
@@ -30,8 +38,7 @@ void emit_update_place(struct flow *f)
 
 		f->place = places_intern(f->job->places, &guest);
 	}
-	f->until =
-		until == UINT64_MAX ? until : MAX(perf_clock_tsc(&setup->clock, until), f->now + 1);
+	f->until = until == UINT64_MAX ? until : MAX(perf_clock_tsc(&setup->clock, until), tsc + 1);
 	if (f->place != old)
 		f->trusted = f->depth;
 }

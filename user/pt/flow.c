@@ -48,6 +48,7 @@ void flow_fail(struct flow *f, enum flow_error error, uint64_t detail)
 	walk_forget_returns(f);
 	report_error(f, error, detail);
 	f->state = FLOW_SEEK_IP;
+	f->needs_whole_ip = error == FLOW_ERROR_NO_CODE;
 	f->ip = 0;
 	f->block = NULL;
 }
@@ -223,7 +224,9 @@ static void take_address(struct flow *f, const struct packet *packet)
 
 	if (packet->extra)
 		ip = f->last_ip = ip_expand(packet->value, packet->extra, f->last_ip);
-	if (!f->job->trace->setup.has_branches)
+	f->needs_whole_ip &=
+		f->state == FLOW_SEEK_IP && !f->in_psb && !ip_form_is_whole(packet->extra);
+	if (!f->job->trace->setup.has_branches || f->needs_whole_ip)
 		return;
 	if (packet->type == PACKET_FUP && ip)
 		take_fup(f, packet, ip);

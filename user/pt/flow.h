@@ -77,6 +77,7 @@ struct flow {
 	uint64_t bits, goal_ip;
 	uint64_t last_ip, psb_ip, psb_pos;
 	bool enabled, in_psb, overflowed;
+	bool needs_whole_ip; /* in code that we lack, nearby addresses are no better */
 	bool awaits_tip; /* after the FUP of an interrupt or exit */
 	bool fup_is_bound; /* the next FUP only says where an event was */
 	const uint8_t *after_mode; /* so does a FUP that starts here */

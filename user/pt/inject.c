@@ -191,8 +191,6 @@ static void write_guest_record(struct injector *in, struct perf_record *record)
 
 	if (record->raw.type == SIDEBAND_RECORD_VCPU || record->raw.type == SIDEBAND_RECORD_SPACE)
 		return;
-	if (!in->has_index)
-		write_index(in);
 	record->at.id = guest->first_id + (uint64_t)event * guest->data->vcpu_count +
 			CLAMP(record->vcpu, 0, guest->data->vcpu_count - 1);
 	perf_writer_copy(&in->writer, record,
@@ -213,12 +211,13 @@ static void write_switch(struct injector *in, const struct visits *visit)
 	at.pid = at.tid = MAX(perf_machine_cr3_pid(machine, visit->cr3, visit->time, NULL), 0);
 	if (at.pid + 1 == guest->pids[vcpu])
 		return;
-	/* The last process may have run since the same timing packet. */
-	at.time += !!guest->pids[vcpu];
+	/* The last process may have run since the last MTC; the new one has far to go to user code. */
+	if (visit->was_in_guest && visit->scan.timing.has_crystal)
+		at.time = perf_clock_ns(&visit->trace->setup.clock,
+					visit->scan.timing.now +
+						timing_mtc_period(&visit->scan.timing));
 	at.id = guest->first_id + vcpu;
 	guest->pids[vcpu] = at.pid + 1;
-	if (!in->has_index)
-		write_index(in);
 	perf_writer_record(&in->writer, PERF_RECORD_SWITCH, PERF_RECORD_MISC_GUEST_KERNEL, NULL, 0,
 			   NULL, perf_file_event(&in->writer.meta, guest->first_event), &at);
 }
@@ -304,6 +303,9 @@ static void write_host_record(struct injector *in, struct perf_record *record)
 static int write_record(struct injector *in, struct perf_record *record, bool is_guests,
 			struct error *err)
 {
+	if (!in->has_index &&
+	    (is_guests || record->at.time || record->raw.type == PERF_RECORD_AUXTRACE))
+		write_index(in);
 	if (record->at.time)
 		write_switches_before(in, record->at.time);
 	switch (record->raw.type) {

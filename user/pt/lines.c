@@ -42,6 +42,7 @@ static void style_trace(struct line_style *style)
 	const bool is_wanted[FLOW_KINDS] = { s->itrace.branches, s->itrace.instructions,
 					     s->itrace.transactions, s->itrace.power,
 					     s->itrace.power };
+	bool is_default = !((style->choice.set | style->choice.cleared) & ~FIELD_FLAGS);
 
 	/* perf has one set of columns for all hardware events, among which it counts ours. */
 	for (unsigned int i = 0; i < s->file.events->len; i++)
@@ -61,7 +62,8 @@ static void style_trace(struct line_style *style)
 			kind >= EVENT_PSB ? DEFAULT_FIELDS & ~FIELD_PERIOD : DEFAULT_FIELDS;
 
 		style->fields[kind] = fields_for(
-			&style->choice, defaults | (kind == EVENT_BRANCH ? FIELD_ADDR : 0), type);
+			&style->choice,
+			defaults | (kind == EVENT_BRANCH && is_default ? FIELD_ADDR : 0), type);
 		if (is_wanted[kind])
 			style->name_width = MAX(style->name_width, (int)strlen(style->names[kind]));
 	}

@@ -216,6 +216,8 @@ static void choose_events(struct itrace *itrace, struct field_choice *fields, bo
 		fields->set |= FIELD_CALLINDENT;
 		fields->nanoseconds = true;
 	}
+	if (itrace->chain && fields->exact)
+		fields->set |= (FIELD_IP | FIELD_SYM) & ~fields->cleared;
 	if (call_trace || !itrace->is_set) {
 		itrace->branches = itrace->calls = itrace->errors = itrace->power = true;
 		itrace->transactions |= !call_trace;

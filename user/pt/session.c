@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/scoped.h"
+#include "perfdata/timeline.h"
 
 #define MISSING_FILE_ERRORS_MAX 2 /* for each file, as in perf */
 
@@ -53,6 +54,18 @@ static void explain_trace(const struct session *s, uint64_t unplaced)
 		       s->file.name);
 }
 
+static void widen_times(struct session *s, const struct trace_queue *queue)
+{
+	const struct trace_piece *last = timeline_at(queue->pieces, UINT64_MAX, NULL);
+	const struct perf_clock *clock = &s->trace.setup.clock;
+
+	if (s->trace.setup.timeless || !queue->syncs->len)
+		return;
+	s->first_time =
+		MIN(s->first_time ?: UINT64_MAX, perf_clock_ns(clock, trace_sync(queue, 0)->tsc));
+	s->last_time = MAX(s->last_time, perf_clock_ns(clock, last->reference));
+}
+
 static int prepare_trace(struct session *s, struct error *err)
 {
 	uint64_t unplaced;
@@ -61,9 +74,12 @@ static int prepare_trace(struct session *s, struct error *err)
 	s->offsets.guess = guests_guess_clock;
 	s->offsets.ctx = s;
 	ret = ret ?: trace_correlate(&s->trace, &s->offsets, &unplaced, err);
-	if (!ret)
-		explain_trace(s, unplaced);
-	return ret;
+	if (ret)
+		return ret;
+	for (unsigned int i = 0; i < s->trace.queues->len; i++)
+		widen_times(s, trace_queue(&s->trace, i));
+	explain_trace(s, unplaced);
+	return 0;
 }
 
 static int open_guests(struct session *s, struct error *err)

@@ -27,7 +27,8 @@ struct session {
 	struct pool pool;
 	bool has_trace, has_bad_packet;
 	struct trace trace;
-	uint64_t first_time, last_time; /* of the host's records, if they have been read ahead */
+	uint64_t first_time,
+		last_time; /* of the host's records and trace, if they have been read ahead */
 };
 
 /* After the caller has opened @session->file. It keeps the pointers. */

@@ -51,6 +51,12 @@ static inline uint64_t timing_crystal_to_tsc(const struct timing *t, uint64_t ti
 	return t->whole_ratio ? ticks * t->whole_ratio : ticks / d * n + ticks % d * n / d;
 }
 
+/* Only if @t->has_crystal. */
+static inline uint64_t timing_mtc_period(const struct timing *t)
+{
+	return timing_crystal_to_tsc(t, 1 << t->setup->mtc_shift);
+}
+
 /* These two return whether the packet said anything about the time. */
 static inline bool timing_add_mtc(struct timing *t, uint32_t mtc)
 {

@@ -21,6 +21,7 @@ bool visits_next(struct visits *v)
 	} while (packet.type != PACKET_PIP);
 	v->time = places_time(&v->trace->setup, v->scan.timing.now);
 	v->cr3 = packet.value;
+	v->was_in_guest = v->in_guest && !v->scan.sync;
 	v->in_guest = packet.extra;
 	if (v->in_guest)
 		v->thread = visits_thread(v->places, v->queue, v->time);

@@ -18,6 +18,7 @@ struct visits {
 	uint64_t time, cr3;
 	struct perf_thread thread; /* the host's; set only in a guest */
 	bool in_guest;
+	bool was_in_guest; /* before it: so the guest wrote CR3 itself */
 };
 
 /* Goes to the next PIP packet. False at the end. */
