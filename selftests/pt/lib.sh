@@ -63,7 +63,7 @@ expect_stacks() {
 		nm -n "$PT/$kernel" | sed -n '/ schedule$/p; / vcpu_loop$/p; / _etext$/p' | head -n 2 |
 			cut -d' ' -f1 | paste -s
 	done >switching
-	guestcc script "$@" --itrace=i1ig1024 -F tid,cpu,ip -F-sym --event instructions,instructions:u |
+	guestcc script "$@" --itrace=i1ig1024 -F tid,cpu,ip -F-sym | grep -v '\] *[0-9a-f]' |
 		awk -v RS= '/\[/ { $1 = $1; print }' | by_cpu >all.got
 	sort -s -k1,1 t/stacks >all.wanted
 	expect_eq "$(wc -l <all.wanted)" "$(wc -l <all.got)"

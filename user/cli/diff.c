@@ -46,8 +46,8 @@ static int read_side(struct diff *d, enum side side, struct error *err)
 	SCOPED(tally) tally = {};
 	int ret;
 
-	session_release(&d->in.session);
-	d->in.session = (struct session){};
+	perf_session_release(&d->in.session);
+	d->in.session = (struct perf_session){};
 	d->in.path = d->paths[side];
 	tally_start(&tally, &d->in.profile, false);
 	ret = output_check(d->output, d->in.path, err) ?: input_read(&d->in, &tally.sink, err);

@@ -20,7 +20,7 @@ static bool is_part_of(const struct perf_file *file, const struct stat *st)
 	return false;
 }
 
-static bool is_input(const struct session *s, const char *path)
+static bool is_input(const struct perf_session *s, const char *path)
 {
 	struct stat st;
 
@@ -32,7 +32,7 @@ static bool is_input(const struct session *s, const char *path)
 	return is_part_of(&s->file, &st);
 }
 
-static int copy_kernels(const struct session *s, struct perf_output *output, struct error *err)
+static int copy_kernels(const struct perf_session *s, struct perf_output *output, struct error *err)
 {
 	g_autoptr(GDir) entries = s->file.dir ? g_dir_open(s->file.dir, 0, NULL) : NULL;
 	int ret = 0;
@@ -53,7 +53,7 @@ static int copy_kernels(const struct session *s, struct perf_output *output, str
 	return ret;
 }
 
-static int write_output(struct session *s, const char *path, struct error *err)
+static int write_output(struct perf_session *s, const char *path, struct error *err)
 {
 	SCOPED(perf_output) output = {};
 	FILE *out;
@@ -80,7 +80,7 @@ static int inject_run(const struct command *cmd, int argc, char **argv, struct e
 {
 	const struct name_options no_options = {};
 	struct names no_names = { &no_options };
-	SCOPED(session) session = {};
+	SCOPED(perf_session) session = {};
 	const char *input = "perf.data", *output = NULL;
 	const struct opt opts[] = {
 		OPT_STRING('i', "input", &input, "FILE", "the host's recording; default perf.data"),
@@ -94,7 +94,7 @@ static int inject_run(const struct command *cmd, int argc, char **argv, struct e
 	if (!session.offsets.dry_run && (!output || !strcmp(output, "-")))
 		usage_error(cmd, "name a file to make with -o");
 	ret = perf_file_open(&session.file, input, err) ?:
-		      session_prepare(&session, &no_names, &stderr_notices, err);
+		      perf_session_prepare(&session, &no_names, &stderr_notices, err);
 	if (ret)
 		return ret;
 	inject_report_offsets(&session);

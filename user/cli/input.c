@@ -67,9 +67,9 @@ static int input_open(const struct input *in, struct error *err)
 static int input_decode_perf(struct input *in, int fd, const void *head, size_t len,
 			     struct sink *sink, struct error *err)
 {
-	struct session *session = &in->session;
+	struct perf_session *session = &in->session;
 	int ret = perf_file_open_fd(&session->file, in->path, fd, head, len, err) ?:
-			  session_prepare(session, &in->names, &stderr_notices, err);
+			  perf_session_prepare(session, &in->names, &stderr_notices, err);
 
 	if (ret)
 		return ret;
@@ -120,7 +120,7 @@ int input_read(struct input *in, struct sink *sink, struct error *err)
 
 void input_release(struct input *in)
 {
-	session_release(&in->session);
+	perf_session_release(&in->session);
 	names_release(&in->names);
 	name_options_release(&in->name_options);
 	filter_release(&in->filter);

@@ -15,7 +15,7 @@ struct input {
 	const char *path;
 	struct name_options name_options;
 	struct filter filter;
-	struct session session; /* of a perf.data */
+	struct perf_session session; /* of a perf.data */
 	/* If set, a perf.data goes here and not to the sink. */
 	int (*read_session)(struct input *in, void *ctx, struct error *err);
 	void *ctx;

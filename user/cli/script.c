@@ -12,7 +12,7 @@ static int set_fields(const struct opt *opt, const char *arg, struct error *err)
 
 static int script_session(struct input *in, void *ctx, struct error *err)
 {
-	return session_script(&in->session, ctx, err);
+	return perf_session_script(&in->session, ctx, err);
 }
 
 static int script_run(const struct command *cmd, int argc, char **argv, struct error *err)

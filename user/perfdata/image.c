@@ -236,7 +236,11 @@ void perf_images_explain(struct perf_images *images, struct perf_dso *dso)
 				       dso->build_id.bytes[i]);
 	if (image->rejected)
 		g_string_append_printf(what, " (%s is another build)", image->rejected);
-	notice(images->notices, "code is missing for %s; %s", what->str, remedy(dso));
+	if (image->elf || image->kcore.elf)
+		notice(images->notices, "some code of %s is not in %s", what->str,
+		       image->kcore.elf ? image->kcore.name : image->elf->name);
+	else
+		notice(images->notices, "code is missing for %s; %s", what->str, remedy(dso));
 }
 
 static uint64_t find_kernel_symbol(struct perf_images *images, struct perf_machine *machine,

@@ -249,6 +249,7 @@ static void take_tsx(struct flow *f, const struct packet *packet)
 
 static void take_overflow(struct flow *f)
 {
+	f->timed_at = f->instructions;
 	report_error(f, FLOW_ERROR_OVERFLOW, 0);
 	f->bottom = f->trusted = f->depth;
 	f->state = FLOW_IN_SYNC;

@@ -6,7 +6,7 @@
 #include "pt/vcpus.h"
 #include "pt/visits.h"
 
-static int32_t pid_at(const struct session *s, const struct trace_queue *queue, uint64_t tsc)
+static int32_t pid_at(const struct perf_session *s, const struct trace_queue *queue, uint64_t tsc)
 {
 	return visits_thread(&s->places, queue, places_time(&s->trace.setup, tsc)).pid;
 }
@@ -15,7 +15,7 @@ static int32_t pid_at(const struct session *s, const struct trace_queue *queue, 
 const struct tsc_map *guests_guess_clock(void *session, const struct trace_queue *queue,
 					 uint64_t guest_tsc)
 {
-	const struct session *s = session;
+	const struct perf_session *s = session;
 
 	for (unsigned int i = 0; s->guests && i < s->guests->len; i++) {
 		const struct guest_data *guest = s->guests->pdata[i];
@@ -34,7 +34,7 @@ static uint64_t span_of(const struct tsc_map *map)
 }
 
 /* Of the VM's VMCSs, the one that was seen for longest tells the scale best. */
-static const struct tsc_map *find_clock(const struct session *s, int32_t pid)
+static const struct tsc_map *find_clock(const struct perf_session *s, int32_t pid)
 {
 	const struct tsc_map *best = NULL;
 
@@ -54,7 +54,7 @@ static const struct tsc_map *find_clock(const struct session *s, int32_t pid)
 	return best;
 }
 
-static int attach_clock(struct session *s, struct guest_data *guest, struct error *err)
+static int attach_clock(struct perf_session *s, struct guest_data *guest, struct error *err)
 {
 	const struct tsc_map *found;
 
@@ -100,7 +100,7 @@ static void survey_release(struct survey *survey)
 	g_ptr_array_unref(survey->times);
 }
 
-static void survey_add(struct survey *survey, const struct session *s,
+static void survey_add(struct survey *survey, const struct perf_session *s,
 		       const struct perf_record *record)
 {
 	uint64_t time = record->at.time;
@@ -121,7 +121,8 @@ static void survey_add(struct survey *survey, const struct session *s,
 		timeline_add(times, &time, sizeof(time));
 }
 
-static void read_guest_sideband(struct session *s, struct guest_data *guest, struct survey *survey)
+static void read_guest_sideband(struct perf_session *s, struct guest_data *guest,
+				struct survey *survey)
 {
 	SCOPED(perf_reader) reader = {};
 	struct perf_record record;
@@ -138,7 +139,7 @@ static void read_guest_sideband(struct session *s, struct guest_data *guest, str
 	guest->vcpu_count = MAX(guest->vcpu_count, (int32_t)MAX(survey->times->len, 1));
 }
 
-static void explain_gaps(const struct session *s, const struct guest_data *guest,
+static void explain_gaps(const struct perf_session *s, const struct guest_data *guest,
 			 const struct perf_machine *machine, const struct survey *survey)
 {
 	if (survey->lacks_vcpus)
@@ -163,7 +164,7 @@ static void explain_gaps(const struct session *s, const struct guest_data *guest
 		       guest->path);
 }
 
-static int attach_guest(struct session *s, struct guest_data *guest, struct error *err)
+static int attach_guest(struct perf_session *s, struct guest_data *guest, struct error *err)
 {
 	SCOPED(survey) survey = { g_ptr_array_new_with_free_func(times_free) };
 	struct perf_machine *machine = perf_machines_get(&s->machines, guest->pid);
@@ -195,7 +196,7 @@ static int attach_guest(struct session *s, struct guest_data *guest, struct erro
 	return 0;
 }
 
-int guests_attach(struct session *s, struct error *err)
+int guests_attach(struct perf_session *s, struct error *err)
 {
 	int ret = 0;
 

@@ -30,7 +30,7 @@ struct queue_copy {
 };
 
 struct injector {
-	struct session *session;
+	struct perf_session *session;
 	struct perf_writer writer;
 	struct guest_ids *guests;
 	unsigned int guest_count, queue_count;
@@ -332,7 +332,7 @@ static int write_record(struct injector *in, struct perf_record *record, bool is
 
 static void start_queues(struct injector *in)
 {
-	struct session *s = in->session;
+	struct perf_session *s = in->session;
 	bool follows_cr3 = false;
 
 	for (unsigned int i = 0; i < in->guest_count; i++)
@@ -348,7 +348,7 @@ static void start_queues(struct injector *in)
 	}
 }
 
-int inject_write(struct session *s, FILE *out, const char *name, struct error *err)
+int inject_write(struct perf_session *s, FILE *out, const char *name, struct error *err)
 {
 	unsigned int count = s->guests ? s->guests->len : 0;
 	SCOPED(injector)
@@ -383,7 +383,7 @@ static int compare_keys(const void *a, const void *b)
 	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
-void inject_report_offsets(const struct session *s)
+void inject_report_offsets(const struct perf_session *s)
 {
 	g_autoptr(GList) keys =
 		s->has_trace ?

@@ -8,9 +8,9 @@
 #include "pt/session.h"
 
 /* @out must be able to seek. @name is for messages. */
-int inject_write(struct session *session, FILE *out, const char *name, struct error *err);
+int inject_write(struct perf_session *session, FILE *out, const char *name, struct error *err);
 
 /* Tells the session's notices each VMCS's offset. */
-void inject_report_offsets(const struct session *session);
+void inject_report_offsets(const struct perf_session *session);
 
 #endif

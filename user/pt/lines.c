@@ -34,7 +34,7 @@ static uint32_t fields_for(const struct field_choice *choice, uint32_t defaults,
 
 static void style_trace(struct line_style *style)
 {
-	const struct session *s = style->session;
+	const struct perf_session *s = style->session;
 	const struct trace_setup *setup = &s->trace.setup;
 	struct perf_event_attr attr = setup->event->attr;
 	uint64_t type = PERF_SAMPLE_TID | (setup->timeless ? 0 : PERF_SAMPLE_TIME) |
@@ -69,7 +69,8 @@ static void style_trace(struct line_style *style)
 	}
 }
 
-void line_style_init(struct line_style *style, struct session *s, const struct field_choice *choice)
+void line_style_init(struct line_style *style, struct perf_session *s,
+		     const struct field_choice *choice)
 {
 	*style = (struct line_style){ s, *choice };
 	for (unsigned int i = 0; i < s->file.events->len; i++)
@@ -162,7 +163,7 @@ static void append(struct lines *l, struct snippet snippet)
 	g_string_append_len(l->out, snippet.text, snippet.len);
 }
 
-uint64_t lines_time(const struct session *s, const struct flow_event *event)
+uint64_t lines_time(const struct perf_session *s, const struct flow_event *event)
 {
 	if (event->kind == EVENT_ERROR && event->count == FLOW_ERROR_LOST)
 		return event->to;
@@ -368,12 +369,12 @@ static void add_recorded_chain(struct lines *l, const struct perf_record *record
 	struct place other = {};
 
 	g_string_append_c(l->out, '\n');
-	for (int count = 0; count < CHAIN_LINES_MAX && session_next_in_chain(&chain, &entry);
+	for (int count = 0; count < CHAIN_LINES_MAX && perf_session_next_in_chain(&chain, &entry);
 	     count++) {
 		bool is_other = !record->machine_pid && entry.in_guest != place_is_guest(place);
 
 		if (is_other && !other.machine)
-			other = session_other_side(l->style->session, record, place);
+			other = perf_session_other_side(l->style->session, record, place);
 		add_chain_line(l, is_other ? &other : place, entry.addr, entry.is_kernel);
 	}
 }

@@ -15,7 +15,7 @@
 
 /* Read only, once made. */
 struct line_style {
-	struct session *session;
+	struct perf_session *session;
 	struct field_choice choice;
 	char *names[FLOW_KINDS];
 	uint32_t fields[FLOW_KINDS];
@@ -44,7 +44,7 @@ struct lines {
 	int indent_width;
 };
 
-void line_style_init(struct line_style *style, struct session *session,
+void line_style_init(struct line_style *style, struct perf_session *session,
 		     const struct field_choice *choice);
 void line_style_release(struct line_style *style);
 
@@ -58,7 +58,7 @@ void lines_add_sample(struct lines *lines, const struct perf_record *record,
 void lines_release(struct lines *lines);
 
 /* The time that @event's line shows. */
-uint64_t lines_time(const struct session *session, const struct flow_event *event);
+uint64_t lines_time(const struct perf_session *session, const struct flow_event *event);
 
 /* From columns.c, for lines.c. */
 

@@ -30,7 +30,7 @@ struct queue_rest {
 };
 
 struct converter {
-	struct session *session;
+	struct perf_session *session;
 	struct profile *profile;
 	struct sink *sink;
 	struct cached_frame *frames;
@@ -61,7 +61,7 @@ static enum machine machine_of(const struct perf_file *file)
 	return !g_strcmp0(arch, "aarch64") ? MACHINE_ARM64 : MACHINE_UNKNOWN;
 }
 
-void samples_set_place(struct sample *sample, const struct session *s, struct profile *profile,
+void samples_set_place(struct sample *sample, const struct perf_session *s, struct profile *profile,
 		       const struct place *place)
 {
 	struct task task = { 0, place->thread.pid, place->thread.tid };
@@ -153,7 +153,7 @@ static uint32_t recorded_stack(struct converter *c, const struct perf_record *re
 	struct cursor chain = record->chain;
 	uint32_t count = 0, stack = 0;
 
-	while (session_next_in_chain(&chain, &entry)) {
+	while (perf_session_next_in_chain(&chain, &entry)) {
 		bool is_return = count && last.is_kernel == entry.is_kernel;
 
 		if (!record->machine_pid && entry.in_guest != place_is_guest(place))
@@ -286,7 +286,7 @@ static int take_flow(void *ctx, unsigned int queue, const struct flow_event *eve
 		} else if (event->kind == EVENT_REST) {
 			c->rests[queue].instructions += event->count;
 		} else if (event->kind == EVENT_ERROR) {
-			session_note_error(c->session, event);
+			perf_session_note_error(c->session, event);
 			c->errors++;
 		}
 	}
@@ -295,7 +295,7 @@ static int take_flow(void *ctx, unsigned int queue, const struct flow_event *eve
 
 static void prepare_for_trace(struct converter *c, struct session_consumer *consumer)
 {
-	struct session *s = c->session;
+	struct perf_session *s = c->session;
 	struct event event = { .unit = UNIT_INSTRUCTIONS };
 
 	c->follows_calls = s->itrace.branches && !s->itrace.instructions && !s->itrace.quick &&
@@ -338,7 +338,8 @@ static int finish_trace(struct converter *c, struct error *err)
 	return c->sink->note(c->sink, note, err);
 }
 
-int samples_read(struct session *s, struct profile *profile, struct sink *sink, struct error *err)
+int samples_read(struct perf_session *s, struct profile *profile, struct sink *sink,
+		 struct error *err)
 {
 	SCOPED(converter)
 	c = { s, profile, sink, g_new0(struct cached_frame, 1 << FRAME_CACHE_BITS),
@@ -349,7 +350,7 @@ int samples_read(struct session *s, struct profile *profile, struct sink *sink, 
 
 	if (s->has_trace)
 		prepare_for_trace(&c, &consumer);
-	ret = session_run(s, &consumer, err);
+	ret = perf_session_run(s, &consumer, err);
 	if (s->has_trace && (!ret || ret == -EBADMSG))
 		ret = finish_trace(&c, err) ?: ret;
 	return ret;

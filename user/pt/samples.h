@@ -10,11 +10,11 @@
  * period in time. Without one, the period follows the trace's size. With calls and returns
  * instead of a period, there is a sample for each stack, from its start and for as long as it lasts.
  */
-int samples_read(struct session *session, struct profile *profile, struct sink *sink,
+int samples_read(struct perf_session *session, struct profile *profile, struct sink *sink,
 		 struct error *err);
 
 /* Fills in all of @sample that @place knows. */
-void samples_set_place(struct sample *sample, const struct session *session,
+void samples_set_place(struct sample *sample, const struct perf_session *session,
 		       struct profile *profile, const struct place *place);
 
 #endif

@@ -28,7 +28,7 @@ struct verdict {
 };
 
 struct printer {
-	struct session *session;
+	struct perf_session *session;
 	int fd;
 	struct line_style style;
 	struct lines lines[POOL_THREADS_MAX];
@@ -145,7 +145,7 @@ static bool is_asked_for(struct printer *p, const struct flow_event *event)
 	case EVENT_CBR:
 		return itrace->power;
 	case EVENT_ERROR:
-		return session_note_error(p->session, event);
+		return perf_session_note_error(p->session, event);
 	}
 	return false;
 }
@@ -241,7 +241,7 @@ static enum flow_detail choose_branches(struct printer *p)
 
 static void printer_init(struct printer *p, const struct script_options *options)
 {
-	struct session *s = p->session;
+	struct perf_session *s = p->session;
 	struct field_choice fields = options->fields;
 
 	choose_events(&s->itrace, &fields, options->call_trace);
@@ -295,7 +295,7 @@ static int list_chunk(struct scan *scan, GString *text, int fd, struct error *er
 	return ret;
 }
 
-static int list_packets(struct session *s, int fd, struct error *err)
+static int list_packets(struct perf_session *s, int fd, struct error *err)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	SCOPED(scan) scan = {};
@@ -319,7 +319,8 @@ static int list_packets(struct session *s, int fd, struct error *err)
 	return ret ?: write_text(fd, text, err);
 }
 
-int session_script(struct session *s, const struct script_options *options, struct error *err)
+int perf_session_script(struct perf_session *s, const struct script_options *options,
+			struct error *err)
 {
 	SCOPED(printer) p = { s, options->fd };
 	struct session_consumer consumer = { &p, .sample = take_sample, .flow = take_flow };
@@ -329,7 +330,7 @@ int session_script(struct session *s, const struct script_options *options, stru
 	if (options->packets)
 		return list_packets(s, p.fd, err);
 	consumer.detail = choose_branches(&p);
-	ret = session_run(s, &consumer, err);
+	ret = perf_session_run(s, &consumer, err);
 	if (ret && ret != -EBADMSG)
 		return ret;
 	return write_pages(&p, err) ?: write_text(p.fd, p.direct, err) ?: ret;

@@ -15,7 +15,7 @@ struct script_options {
 	int fd;
 };
 
-int session_script(struct session *session, const struct script_options *options,
-		   struct error *err);
+int perf_session_script(struct perf_session *session, const struct script_options *options,
+			struct error *err);
 
 #endif

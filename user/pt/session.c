@@ -9,7 +9,7 @@
 #define MISSING_FILE_ERRORS_MAX 2 /* for each file, as in perf */
 
 /* Damage is left to the second reading, which reports it after all that came before. */
-static void read_host_sideband(struct session *s)
+static void read_host_sideband(struct perf_session *s)
 {
 	SCOPED(perf_reader) reader = {};
 	struct perf_record record;
@@ -25,7 +25,7 @@ static void read_host_sideband(struct session *s)
 	}
 }
 
-static void explain_trace(const struct session *s, uint64_t unplaced)
+static void explain_trace(const struct perf_session *s, uint64_t unplaced)
 {
 	const struct trace *trace = &s->trace;
 
@@ -54,7 +54,7 @@ static void explain_trace(const struct session *s, uint64_t unplaced)
 		       s->file.name);
 }
 
-static void widen_times(struct session *s, const struct trace_queue *queue)
+static void widen_times(struct perf_session *s, const struct trace_queue *queue)
 {
 	const struct trace_piece *last = timeline_at(queue->pieces, UINT64_MAX, NULL);
 	const struct perf_clock *clock = &s->trace.setup.clock;
@@ -66,7 +66,7 @@ static void widen_times(struct session *s, const struct trace_queue *queue)
 	s->last_time = MAX(s->last_time, perf_clock_ns(clock, last->reference));
 }
 
-static int prepare_trace(struct session *s, struct error *err)
+static int prepare_trace(struct perf_session *s, struct error *err)
 {
 	uint64_t unplaced;
 	int ret = trace_index(&s->trace, err);
@@ -82,7 +82,7 @@ static int prepare_trace(struct session *s, struct error *err)
 	return 0;
 }
 
-static int open_guests(struct session *s, struct error *err)
+static int open_guests(struct perf_session *s, struct error *err)
 {
 	for (unsigned int i = 0; s->guests && i < s->guests->len; i++) {
 		struct guest_data *guest = s->guests->pdata[i];
@@ -96,8 +96,8 @@ static int open_guests(struct session *s, struct error *err)
 	return 0;
 }
 
-int session_prepare(struct session *s, struct names *names, const struct notices *notices,
-		    struct error *err)
+int perf_session_prepare(struct perf_session *s, struct names *names, const struct notices *notices,
+			 struct error *err)
 {
 	int ret = 0;
 
@@ -125,7 +125,7 @@ int session_prepare(struct session *s, struct names *names, const struct notices
 	return ret ?: guests_attach(s, err);
 }
 
-void session_release(struct session *s)
+void perf_session_release(struct perf_session *s)
 {
 	pool_release(&s->pool);
 	trace_release(&s->trace);
@@ -157,15 +157,15 @@ static struct place own_place(struct perf_machine *machine, const struct perf_re
 	};
 }
 
-struct place session_other_side(struct session *s, const struct perf_record *record,
-				const struct place *place)
+struct place perf_session_other_side(struct perf_session *s, const struct perf_record *record,
+				     const struct place *place)
 {
 	if (place_is_guest(place))
 		return own_place(s->machines.host, record);
 	return places_enter_guest(&s->places, place, 0, record_time(record), NULL);
 }
 
-static struct place sample_place(struct session *s, const struct perf_record *record)
+static struct place sample_place(struct perf_session *s, const struct perf_record *record)
 {
 	struct place host;
 
@@ -173,11 +173,11 @@ static struct place sample_place(struct session *s, const struct perf_record *re
 		return own_place(perf_images_guest(&s->images, record->machine_pid), record);
 	host = own_place(s->machines.host, record);
 	return perf_cpumode_is_guest(perf_record_cpumode(record)) ?
-		       session_other_side(s, record, &host) :
+		       perf_session_other_side(s, record, &host) :
 		       host;
 }
 
-bool session_next_in_chain(struct cursor *chain, struct chain_entry *entry)
+bool perf_session_next_in_chain(struct cursor *chain, struct chain_entry *entry)
 {
 	while (cursor_left(chain)) {
 		uint64_t word = cursor_le64(chain);
@@ -192,7 +192,7 @@ bool session_next_in_chain(struct cursor *chain, struct chain_entry *entry)
 	return false;
 }
 
-bool session_note_error(struct session *s, const struct flow_event *event)
+bool perf_session_note_error(struct perf_session *s, const struct flow_event *event)
 {
 	struct perf_dso *dso =
 		event->count == FLOW_ERROR_NO_CODE ? (void *)(uintptr_t)event->to : NULL;
@@ -223,7 +223,7 @@ bool session_note_error(struct session *s, const struct flow_event *event)
 }
 
 struct run {
-	struct session *session;
+	struct perf_session *session;
 	const struct session_consumer *consumer;
 	struct blocks blocks;
 	struct decoder decoder;
@@ -235,7 +235,7 @@ static void run_release(struct run *run)
 	blocks_release(&run->blocks);
 }
 
-static void set_period(const struct session *s, struct flow_job *job)
+static void set_period(const struct perf_session *s, struct flow_job *job)
 {
 	const struct trace_setup *setup = &s->trace.setup;
 	struct perf_clock span = { setup->clock.shift, setup->clock.mult };
@@ -250,7 +250,7 @@ static void set_period(const struct session *s, struct flow_job *job)
 }
 
 /* A switch is recorded a little before it happens. With the kernel traced, we see it happen. */
-static uint64_t find_switch_ip(struct session *s)
+static uint64_t find_switch_ip(struct perf_session *s)
 {
 	const struct trace_setup *setup = &s->trace.setup;
 
@@ -262,7 +262,7 @@ static uint64_t find_switch_ip(struct session *s)
 
 static void start_decoder(struct run *run)
 {
-	struct session *s = run->session;
+	struct perf_session *s = run->session;
 	const struct session_consumer *consumer = run->consumer;
 	struct decoder *d = &run->decoder;
 
@@ -283,7 +283,7 @@ static void start_decoder(struct run *run)
 
 static int report_loss(struct run *run, const struct perf_record *record, struct error *err)
 {
-	struct session *s = run->session;
+	struct perf_session *s = run->session;
 	struct cursor body = record->body;
 	struct place place = own_place(s->machines.host, record);
 	struct flow_event event = { .count = FLOW_ERROR_LOST, .kind = EVENT_ERROR };
@@ -331,7 +331,7 @@ static int give_sample(struct run *run, const struct perf_file *file, struct per
 static int run_record(struct run *run, const struct perf_file *file, struct perf_record *record,
 		      struct error *err)
 {
-	struct session *s = run->session;
+	struct perf_session *s = run->session;
 	int ret = s->has_trace ? run_trace_up_to(run, record, err) : 0;
 
 	if (ret)
@@ -353,7 +353,8 @@ static int finish_trace(struct run *run, struct error *err)
 	return decoder_run_until(&run->decoder, UINT64_MAX, err);
 }
 
-int session_run(struct session *s, const struct session_consumer *consumer, struct error *err)
+int perf_session_run(struct perf_session *s, const struct session_consumer *consumer,
+		     struct error *err)
 {
 	SCOPED(run) run = { s, consumer };
 	SCOPED(merged_reader) reader = {};

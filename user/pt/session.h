@@ -14,7 +14,7 @@
 #include "pt/itrace.h"
 
 /* Starts zeroed. The first three are the user's options. */
-struct session {
+struct perf_session {
 	struct itrace itrace;
 	GPtrArray *guests; /* struct guest_data; may be NULL */
 	struct known_offsets offsets;
@@ -32,9 +32,9 @@ struct session {
 };
 
 /* After the caller has opened @session->file. It keeps the pointers. */
-int session_prepare(struct session *session, struct names *names, const struct notices *notices,
-		    struct error *err);
-void session_release(struct session *session);
+int perf_session_prepare(struct perf_session *session, struct names *names,
+			 const struct notices *notices, struct error *err);
+void perf_session_release(struct perf_session *session);
 
 struct session_consumer {
 	void *ctx;
@@ -48,8 +48,8 @@ struct session_consumer {
 };
 
 /* After -EBADMSG the consumer has had all that came before the damage. */
-int session_run(struct session *session, const struct session_consumer *consumer,
-		struct error *err);
+int perf_session_run(struct perf_session *session, const struct session_consumer *consumer,
+		     struct error *err);
 
 /* One entry of a sample's call chain. */
 struct chain_entry {
@@ -59,17 +59,17 @@ struct chain_entry {
 };
 
 /* Moves @chain on. @entry starts as the sample's own mode. */
-bool session_next_in_chain(struct cursor *chain, struct chain_entry *entry);
+bool perf_session_next_in_chain(struct cursor *chain, struct chain_entry *entry);
 /* The other side of @place: the host's thread for a guest's place, and the reverse. */
-struct place session_other_side(struct session *session, const struct perf_record *record,
-				const struct place *place);
+struct place perf_session_other_side(struct perf_session *session, const struct perf_record *record,
+				     const struct place *place);
 
 /* Says once which file's code an EVENT_ERROR missed. Returns whether the user wants to see it. */
-bool session_note_error(struct session *session, const struct flow_event *event);
+bool perf_session_note_error(struct perf_session *session, const struct flow_event *event);
 
 /* From guests.c, for session.c. */
 const struct tsc_map *guests_guess_clock(void *session, const struct trace_queue *queue,
 					 uint64_t guest_tsc);
-int guests_attach(struct session *session, struct error *err);
+int guests_attach(struct perf_session *session, struct error *err);
 
 #endif

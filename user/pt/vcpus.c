@@ -44,7 +44,8 @@ static void count_stay(struct poll *poll, int32_t tid, uint64_t from, uint64_t t
 	}
 }
 
-static void count_by_trace(struct poll *poll, struct session *s, const struct trace_queue *queue)
+static void count_by_trace(struct poll *poll, struct perf_session *s,
+			   const struct trace_queue *queue)
 {
 	SCOPED(visits) visits = { &s->trace, queue, &s->places };
 	uint64_t entered = 0;
@@ -121,7 +122,8 @@ static unsigned int count_unplaced(const struct poll *poll)
 	return count;
 }
 
-unsigned int vcpus_identify(struct session *s, struct perf_machine *guest, const GPtrArray *times)
+unsigned int vcpus_identify(struct perf_session *s, struct perf_machine *guest,
+			    const GPtrArray *times)
 {
 	SCOPED(poll)
 	poll = { guest, times, g_new0(bool, times->len),

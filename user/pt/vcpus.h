@@ -14,7 +14,7 @@
  * Gives the guest's machine its vCPU threads. @times has, for each vCPU, NULL or a timeline of
  * bare host times at which it made records. Returns how many of those vCPUs have no thread.
  */
-unsigned int vcpus_identify(struct session *session, struct perf_machine *guest,
+unsigned int vcpus_identify(struct perf_session *session, struct perf_machine *guest,
 			    const GPtrArray *times);
 
 #endif
