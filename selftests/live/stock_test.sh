@@ -80,8 +80,8 @@ test_two_vms_at_the_same_addresses_keep_their_own_names() {
 	for vm in debian-6.1:old_run debian-6.12:guest_run; do
 		run=${vm#*:} vm=${vm%:*}
 		expect_match "^$vm;dd;.*;ksys_(read|write)_\[k\]" folded
-		guestcc script --vm "$vm" -F ip,sym,symoff |
-			sed -nE 's/^\t(ffffffff8[0-9a-f]+) (ksys_read|ksys_write|do_syscall_64)\+(.*)/\1 \2 \3/p' |
+		guestcc script --vm "$vm" -F ip,sym,symoff,dso |
+			sed -nE 's/^\t(ffffffff8[0-9a-f]+) (ksys_read|ksys_write|do_syscall_64)\+(.*) \(\[guest.*/\1 \2 \3/p' |
 			sort -u >ours
 		(($(wc -l <ours) >= 2))
 		"$run" "grep -wE 'ksys_read|ksys_write|do_syscall_64' /proc/kallsyms" >truth
