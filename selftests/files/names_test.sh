@@ -94,6 +94,13 @@ test_a_report_improves_names_by_build_id() {
 	expect_eq "$INLINED" "$(HOME=$PWD/home probe --ran bare --path /bin/app report "$INNER")"
 }
 
+test_a_symbol_s_version_is_no_part_of_its_name() {
+	echo 'int old(void) { return 1; } __asm__(".symver old, versioned@@V1, remove");' >library.c
+	echo 'V1 { global: versioned; };' >versions
+	gcc -shared -fPIC -Wl,--version-script=versions -o full library.c
+	expect_eq versioned "$(probe --ran full --resident 100 name "$(address_of versioned@@V1)")"
+}
+
 test_minidebuginfo_names_local_functions() {
 	build
 	objcopy -S --keep-symbol hidden debug mini

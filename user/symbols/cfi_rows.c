@@ -148,6 +148,19 @@ static bool convert_signal(const struct state *state, struct guestcc_rule *rule)
 	return true;
 }
 
+/*
+ * arm64's PLT pushes two words before it enters _dl_runtime_resolve, and glibc 2.36 leaves them out
+ * of the CFA. No sound entry has its return address above the CFA.
+ */
+static void mend_resolver(struct guestcc_rule *rule)
+{
+	if (rule->pc != GUESTCC_SAVED_AT_CFA || rule->pc_off != 8 ||
+	    rule->fp != GUESTCC_SAVED_SAME || rule->cfa_off > INT16_MAX)
+		return;
+	rule->cfa_off += 16;
+	rule->pc_off = rule->aux_off = -8;
+}
+
 static bool convert(const struct run *run, struct guestcc_rule *rule)
 {
 	const struct state *now = &run->now;
@@ -180,6 +193,8 @@ static bool convert(const struct run *run, struct guestcc_rule *rule)
 		return false;
 	if (run->entry->is_signal)
 		return convert_signal(now, rule);
+	if (run->machine->link_register)
+		mend_resolver(rule);
 	/* Only longjmp and its kin give the caller another stack pointer than the CFA. */
 	return now->saved[COLUMN_SP].how == GUESTCC_SAVED_SAME;
 }

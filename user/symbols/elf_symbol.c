@@ -14,6 +14,7 @@ static enum symbol_rank rank_of(const Elf64_Sym *sym)
 
 bool elf_symbol_add(struct symtab *tab, uint16_t machine, const Elf64_Sym *sym, const char *name)
 {
+	g_autofree char *bare = NULL;
 	struct symbol symbol = { sym->st_value, sym->st_size, name, .rank = rank_of(sym) };
 
 	/* '$' starts Arm's marks for code and data; __pfx_ is padding in Linux. */
@@ -21,6 +22,9 @@ bool elf_symbol_add(struct symtab *tab, uint16_t machine, const Elf64_Sym *sym, 
 		return false;
 	if (machine == EM_ARM && symbol.rank > SYMBOL_LABEL)
 		symbol.start &= ~1ULL; /* the bit says Thumb */
+	/* .symtab spells out the version that .dynsym keeps apart: "name@@GLIBC_2.34". */
+	if (strchr(name, '@'))
+		symbol.name = bare = g_strndup(name, MIN(strcspn(name, "@"), SYMBOL_NAME_MAX));
 	symtab_add(tab, &symbol);
 	return symbol.rank != SYMBOL_DATA;
 }
