@@ -67,6 +67,8 @@ static bool is_return_address(struct unwind_memory *memory, u32 link)
 /* Whether it may set the frame pointer, call, or leave the function. */
 static bool arm_ends_prologue(u32 insn)
 {
+	if (insn >> 28 < 14 && (insn & 0x0fffffff) == 0x012fff1e) /* a conditional BX lr */
+		return false;
 	if ((insn & 0x0e000000) == 0x0a000000) /* B, BL: only a conditional B stays */
 		return insn >> 24 & 1 || insn >> 28 >= 14;
 	if ((insn & 0x0e000000) == 0x08000000) /* LDM, STM */
@@ -102,6 +104,9 @@ static bool is_unframed(struct unwind_memory *memory, const struct guestcc_regs 
 		if (thumb ? thumb_ends_prologue(insn, half_at(memory, at + 2)) :
 			    arm_ends_prologue(insn))
 			return false;
+		/* IT, and the BX lr that it makes conditional */
+		if (thumb && (insn & 0xff0f) == 0xbf08 && half_at(memory, at + 2) == 0x4770)
+			at += 2;
 		at += thumb && insn < 0xe800 ? 2 : 4;
 	}
 	return at == regs->pc;

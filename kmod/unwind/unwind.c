@@ -188,16 +188,17 @@ static void enter_mode(struct guestcc_regs *regs, u64 state)
 		regs->isa = GUESTCC_ISA_I386;
 }
 
-/* AArch32's registers are the first of AArch64's, which are saved in order below @sp_slot. */
-static void recover_aarch32(struct unwind *unwind, const struct isa *isa, u8 how, u64 sp_slot,
-			    struct caller *c)
+/* AArch32's registers are the first of AArch64's: in order below x29, if that has been saved. */
+static void recover_aarch32(struct unwind *unwind, const struct isa *isa,
+			    const struct guestcc_rule *rule, u64 cfa, struct caller *c)
 {
-	u64 first = sp_slot - 31 * 8;
+	const struct isa *wide = &isas[GUESTCC_ISA_A64];
+	u64 first = cfa + rule->fp_off - wide->fp * 8ULL;
 
-	c->has_fp = c->has_aux = how == GUESTCC_SAVED_AT_CFA &&
-				 !read_stack(unwind, 8, first + isa->sp * 8ULL, &c->sp) &&
-				 !read_stack(unwind, 8, first + isa->fp * 8ULL, &c->fp) &&
-				 !read_stack(unwind, 8, first + isa->aux * 8ULL, &c->aux);
+	c->has_fp = c->has_aux =
+		!recover(unwind, wide, first, isa->sp, rule->fp, isa->sp * 8, &c->sp) &&
+		!recover(unwind, wide, first, isa->fp, rule->fp, isa->fp * 8, &c->fp) &&
+		!recover(unwind, wide, first, isa->aux, rule->fp, isa->aux * 8, &c->aux);
 }
 
 static int leave_interruption(struct unwind *unwind, const struct isa *isa,
@@ -223,7 +224,7 @@ static int leave_interruption(struct unwind *unwind, const struct isa *isa,
 	if (isas[regs->isa].word)
 		isa = &isas[regs->isa];
 	if (regs->isa >= GUESTCC_ISA_A32)
-		recover_aarch32(unwind, isa, how, cfa + rule->sp_off, caller);
+		recover_aarch32(unwind, isa, rule, cfa, caller);
 	if (isa->word == 4) {
 		caller->sp = (u32)caller->sp;
 		caller->fp = (u32)caller->fp;

@@ -302,6 +302,14 @@ static void stack_init(struct guest_stack *stack, uint64_t time, enum guestcc_en
 	stack->resumed_at = UINT32_MAX;
 }
 
+/* In a context switch, the next task's memory is mapped while this one's kernel stack is in use. */
+static bool has_own_memory(const struct kernel *kernel, uint64_t root,
+			   const struct process *process)
+{
+	return kernel->arch->is_root_of(root, process->top_table) ||
+	       kernel->arch->is_root_of(root & ~kernel->arch->root_clear, process->top_table);
+}
+
 void resume_sample(struct collected_vm *vm, const struct guestcc_sample *sample,
 		   const struct guestcc_cpu *newest, struct guest_stack *stack)
 {
@@ -324,7 +332,8 @@ void resume_sample(struct collected_vm *vm, const struct guestcc_sample *sample,
 	    vm->worker->options->call_graph != CALL_GRAPH_AUTO)
 		return;
 	if (stack->process) {
-		resume_user(vm, parts.copy, stack);
+		if (has_own_memory(vm->kernel, sample->root, stack->process))
+			resume_user(vm, parts.copy, stack);
 	} else if (stack->end != GUESTCC_END_BUDGET) {
 		stack->len = parts.cpu ? 2 : stack->len;
 		stack->end = GUESTCC_END_NO_RULE;

@@ -17,6 +17,8 @@
 #define STP_X28_X29 0xa90e77fc /* to [sp, #SAVED(28)] */
 #define STP_PC_PSTATE 0xa9105ff6 /* x22 and x23, to [sp, #SAVED(32)] */
 #define MSR_SP_EL0 0xd518411c /* from x28; x21 then has the user's */
+#define BR_X29 0xd61f03a0
+#define ERET 0xd69f03e0
 #define IS_ADD(insn, to, from) (((insn)&0xffc003ff) == (0x91000000 | (from) << 5 | (to)))
 #define IS_BLR(insn) (((insn)&0xfffffc1f) == 0xd63f0000)
 #define CONSTANT(insn) ((insn) >> 10 & 0xfff)
@@ -119,14 +121,21 @@ static void add_entry(struct maker *m, uint64_t at, uint64_t end, bool from_user
 		add_saved(m, at);
 }
 
-/* Once struct pt_regs is popped, all is ready for the return. */
+/* Each way out pops struct pt_regs, and then returns, or goes to the trampoline through x29. */
 static void add_exit(struct maker *m, uint64_t at, uint64_t end, bool to_user)
 {
-	for (bool popped = false; at < end && !popped; at += 4) {
-		add_saved(m, at);
-		popped = IS_ADD(insn_at(m, at), SP, SP);
+	for (bool popped = false; at < end; at += 4) {
+		struct guestcc_rule rule = none_saved(to_user);
+		uint32_t insn = insn_at(m, at);
+
+		if (insn == BR_X29)
+			rule.fp = GUESTCC_SAVED_LOST;
+		if (popped)
+			add(m, at, 4, rule);
+		else
+			add_saved(m, at);
+		popped = (popped && insn != BR_X29 && insn != ERET) || IS_ADD(insn, SP, SP);
 	}
-	add(m, at, end - at, none_saved(to_user));
 }
 
 /* The hardened copies, and the trampoline that enters just after a vector's start, borrow x30. */

@@ -157,11 +157,17 @@ bool guestcc_arch_in_guest(struct kvm_vcpu *vcpu)
 	return current->flags & PF_VCPU && !(in_nmi() && hardirq_count() > HARDIRQ_OFFSET);
 }
 
-/* SP_EL0 would be simpler, but it is the user's or the kernel's at any instruction. */
+/*
+ * SP_EL0 changes with the kernel's stack, and so is the surer of the two in a context switch. But
+ * in user code, and on the way in and out, it is the user's.
+ */
 int guestcc_arch_find_task(const struct guestcc_cpu *cpu, const struct guestcc_regs *regs,
 			   const struct guestcc_recipe *recipe, struct virtual_memory *virt,
 			   u64 *task)
 {
+	*task = regs->r[GUESTCC_A64_SP_EL0];
+	if (!(regs->flags & GUESTCC_REGS_USER) && regs->isa == GUESTCC_ISA_A64 && *task >> 55 & 1)
+		return 0;
 	return guestcc_memory_read(&virt->memory, cpu->anchor + recipe->current_offset,
 				   recipe->word_size, task);
 }
