@@ -18,6 +18,12 @@ $(KMOD_OUT)/guest_%.bin: selftests/kmod/guest_arm32.S
 	@mkdir -p $(@D)
 	$(Q)arm-linux-gnueabihf-as -o $@ $< && arm-linux-gnueabihf-objcopy -O binary -j .text.$* $@
 
+$(O)/host-%/nmi/inject_nmi.ko: $(wildcard selftests/kmod/nmi/*)
+	$(Q)mkdir -p $(@D) && cp $^ $(@D)
+	$(Q)+$(MAKE) -s -C "$$(selftests/vm/kernel $* kdir)" M=$(abspath $(@D)) O= \
+		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+
 INSIDE += $(KMOD_TESTS) $(wildcard selftests/kmod/*_test.sh)
-kmod_NEEDS = $(HOST_MODULES) $(KMOD_OUT)/tinyvmm $(KMOD_OUT)/guest_code
+kmod_NEEDS = $(HOST_MODULES) $(HOST_MODULES:guestcc.ko=nmi/inject_nmi.ko) \
+	 $(KMOD_OUT)/tinyvmm $(KMOD_OUT)/guest_code
 kmod_TESTS := $(foreach host,6.1@1 6.1@0 6.12@1 6.12@0,selftests/kmod/in-host@$(host))
