@@ -10,12 +10,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/io.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef __aarch64__
+#include <sys/io.h>
+#endif
 
 #define FRAME __attribute__((noipa)) static
 
@@ -94,11 +97,13 @@ FRAME void run_bpf(void)
 
 FRAME void poke_port(void)
 {
+#ifndef __aarch64__
 	static int allowed;
 
 	allowed = allowed ?: !must(ioperm(0x80, 1, 1), "ioperm");
 	for (int i = 0; i < 1000; i++)
 		outb(0, 0x80);
+#endif
 }
 
 int main(int argc, char **argv)

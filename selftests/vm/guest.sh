@@ -28,11 +28,14 @@ guest_command() {
 			-drive "file=$GUEST_DIR/scratch.img,format=raw,if=virtio")
 	fi
 	# The emulator below cannot run the VAPIC ROM that 32-bit guests use.
-	GUEST_QEMU=(qemu-system-x86_64 -name "debian-$kernel" -accel kvm -cpu host -m 512 -nodefaults -nic none
-		-display none -global kvm-apic.vapic=off "${drive[@]}"
+	GUEST_QEMU=(qemu-system-x86_64 -global kvm-apic.vapic=off -serial chardev:console -serial chardev:agent)
+	[[ $kernel != arm64-* ]] || GUEST_QEMU=(qemu-system-aarch64 -M 'virt,gic-version=3'
+		-device 'pci-serial-2x,chardev1=console,chardev2=agent')
+	GUEST_QEMU+=(-name "debian-$kernel" -accel kvm -cpu host -m 512 -nodefaults -nic none
+		-display none "${drive[@]}"
 		-kernel "$BUILD/guest/$kernel/vmlinuz" -initrd "$BUILD/guest/$kernel/initramfs"
 		-append "console=ttyS0 quiet panic=-1 noxsave no_timer_check tsc=reliable cryptomgr.notests $append"
-		-serial "file:$GUEST_DIR/console.log" -serial "pipe:$GUEST_DIR/agent"
+		-chardev "file,id=console,path=$GUEST_DIR/console.log" -chardev "pipe,id=agent,path=$GUEST_DIR/agent"
 		-pidfile "$GUEST_DIR/pid" "${@:2}")
 }
 

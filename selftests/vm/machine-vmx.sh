@@ -38,6 +38,14 @@ make_disk() {
 	mke2fs -q -t ext4 -O ^has_journal -d "$root" "$work/disk" $((1000 * 16 * 63 / 2)) >/dev/null
 }
 
+# Checking a module's BTF and signature would take a third of the boot.
+repack_initramfs() {
+	for file in modules/*.ko; do
+		objcopy -R .BTF "$file"
+	done
+	find . | cpio --quiet -o -H newc >../initramfs.cpio
+}
+
 make_cd() {
 	mkdir "$work/cd"
 	cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 "$work/cd"
@@ -50,6 +58,7 @@ make_cd() {
 
 boot() {
 	make_disk
+	repack_initramfs
 	make_cd
 	cd "$work" || return
 	cat >bochsrc <<-END

@@ -3,13 +3,14 @@
 import sys
 import traceback
 
+import arm64
 import kernel
 import life
 import user
 
 
 def main(scenes: list[str]) -> int:
-    checks = [(name, check) for module in (kernel, user, life) for name, check in vars(module).items()
+    checks = [(name, check) for module in (kernel, user, life, arm64) for name, check in vars(module).items()
               if "__" in name and name.split("__")[0] in scenes]
     failed = 0
     print(f"1..{len(checks)}")
