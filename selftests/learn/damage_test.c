@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Learning Debian's kernel from its RAM, after parts of that have been damaged. */
+#include <kselftest_harness.h>
+
+#include "base/scoped.h"
+#include "guest/task.h"
+#include "learn/saved.h"
+
+FIXTURE(guest)
+{
+	struct saved_guest saved;
+	struct kernel sound, damaged;
+	GString *said;
+};
+
+static char *built(const char *name)
+{
+	return g_strdup_printf("%s/guest/%s", getenv("BUILD") ?: "build", name);
+}
+
+FIXTURE_SETUP(guest)
+{
+	g_autofree char *path = built("6.12/ram");
+
+	self->said = g_string_new(NULL);
+	ASSERT_TRUE(saved_guest_open(&self->saved, path));
+	ASSERT_EQ(0, saved_guest_learn(&self->saved, NULL, &self->sound, self->said));
+	ASSERT_STREQ("", self->said->str);
+}
+
+FIXTURE_TEARDOWN(guest)
+{
+	kernel_release(&self->sound);
+	kernel_release(&self->damaged);
+	saved_guest_release(&self->saved);
+	g_string_free(self->said, true);
+}
+
+#define AT(self, gva) saved_guest_at(&(self)->saved, &(self)->sound, gva)
+#define LEARN(self, vmlinux) saved_guest_learn(&(self)->saved, vmlinux, &(self)->damaged, (self)->said)
+#define EXPECT_SAID(self, text) \
+	EXPECT_NE(NULL, strstr((self)->said->str, text)) TH_LOG("it said: %s", (self)->said->str)
+
+static void scribble(uint8_t *bytes, size_t len, uint32_t seed)
+{
+	g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+
+	while (len--)
+		*bytes++ = g_rand_int(dice);
+}
+
+static const struct region *module_called(const struct kernel *kernel, const char *name)
+{
+	for (guint i = 0; i < kernel->regions->len; i++)
+		if (!strcmp(((struct region *)kernel->regions->pdata[i])->name, name))
+			return kernel->regions->pdata[i];
+	return NULL;
+}
+
+static bool has_rule_for(const struct kernel *kernel, const char *function)
+{
+	const struct guestcc_rule *rule = NULL;
+	uint64_t addr;
+
+	if (symtab_address_of(&kernel->symbols, function, &addr))
+		rule = rows_find(&regions_find(kernel, addr)->rows, addr);
+	return rule && rule->kind == GUESTCC_RULE_CALL && rule->cfa_off == 8;
+}
+
+/* The token table, found without our decoder: it has the digits, and then the capitals. */
+static uint8_t *find_tokens(struct saved_guest *saved, struct kernel *kernel)
+{
+	static const char letters[] = "A\0B\0C\0D\0E\0F\0G\0H\0I\0J\0K\0L\0M\0N\0O\0P\0Q\0R\0S\0T\0U\0V\0W\0X\0Y\0Z";
+	uint8_t *rodata = saved_guest_at(saved, kernel, kernel->known[SYM_LINUX_BANNER]) - (4 << 20);
+
+	return memmem(rodata, 12 << 20, letters, sizeof(letters));
+}
+
+TEST_F(guest, a_sound_one_gives_its_release_rules_modules_and_processes)
+{
+	struct list_walk walk = task_walk(&self->sound);
+	struct guest_task init;
+	uint64_t addr;
+
+	EXPECT_TRUE(g_str_has_prefix(self->sound.release, "6.12."));
+	EXPECT_EQ(20, self->sound.build_id.len);
+	EXPECT_FALSE(self->sound.frame_pointers);
+	EXPECT_TRUE(has_rule_for(&self->sound, "do_sys_openat2"));
+	ASSERT_NE(NULL, module_called(&self->sound, "omega"));
+	EXPECT_EQ(20, module_called(&self->sound, "omega")->build_id.len);
+	EXPECT_TRUE(symtab_address_of(&module_called(&self->sound, "omega")->own_symbols, "omega_leaf", &addr));
+	ASSERT_TRUE(task_next(&self->sound, &walk, &init));
+	EXPECT_EQ(1, init.pid);
+	EXPECT_STREQ("sh", init.comm);
+}
+
+TEST_F(guest, damaged_names_give_none_and_a_reason)
+{
+	uint8_t *tokens = find_tokens(&self->saved, &self->sound);
+
+	ASSERT_NE(NULL, tokens);
+	scribble(tokens - 500000, 4096, 1);
+	EXPECT_EQ(-EBADMSG, LEARN(self, NULL));
+	EXPECT_SAID(self, "symbol table is damaged");
+	EXPECT_EQ(0, self->damaged.symbols.functions);
+}
+
+TEST_F(guest, damaged_addresses_give_no_names_and_a_reason)
+{
+	uint8_t *tokens = find_tokens(&self->saved, &self->sound);
+
+	ASSERT_NE(NULL, tokens);
+	scribble(tokens + 200000, 64, 2);
+	EXPECT_EQ(-EBADMSG, LEARN(self, NULL));
+	EXPECT_EQ(0, self->damaged.symbols.functions);
+}
+
+TEST_F(guest, a_table_that_is_not_resident_is_to_be_tried_again)
+{
+	self->saved.ram.absent_gpa = (find_tokens(&self->saved, &self->sound) - self->saved.ram.bytes) & -4096;
+	self->saved.ram.absent_size = 4096;
+	EXPECT_EQ(-EAGAIN, LEARN(self, NULL));
+	EXPECT_SAID(self, "not resident");
+}
+
+TEST_F(guest, damaged_orc_leaves_the_names_and_no_rule_or_frame_pointer_to_follow)
+{
+	scribble(AT(self, self->sound.known[SYM_START_ORC] + 600000), 600, 3);
+	ASSERT_EQ(0, LEARN(self, NULL));
+	EXPECT_SAID(self, "no kernel stacks: the kernel has no frame pointers and its ORC is damaged");
+	EXPECT_EQ(self->sound.symbols.functions, self->damaged.symbols.functions);
+	EXPECT_FALSE(has_rule_for(&self->damaged, "do_sys_openat2"));
+	EXPECT_FALSE(self->damaged.frame_pointers);
+}
+
+TEST_F(guest, damaged_btf_leaves_the_names_and_rules)
+{
+	scribble(AT(self, self->sound.known[SYM_START_BTF] + 100000), 4096, 4);
+	ASSERT_EQ(0, LEARN(self, NULL));
+	EXPECT_SAID(self, "no processes or modules: the kernel has damaged BTF");
+	EXPECT_TRUE(has_rule_for(&self->damaged, "do_sys_openat2"));
+	EXPECT_EQ(0, self->damaged.recipe.field_count);
+}
+
+/* The list starts with the module that was loaded last. */
+TEST_F(guest, a_list_of_modules_that_loops_gives_those_before_the_loop)
+{
+	uint64_t link = module_called(&self->sound, "omega")->owner + offset_of(&self->sound, MODULE_LIST);
+
+	memcpy(AT(self, link), &link, sizeof(link));
+	ASSERT_EQ(0, LEARN(self, NULL));
+	EXPECT_SAID(self, "a list is broken");
+	EXPECT_NE(NULL, module_called(&self->damaged, "omega"));
+	EXPECT_EQ(NULL, module_called(&self->damaged, "alpha"));
+}
+
+TEST_F(guest, a_module_with_another_build_id_retires_its_region)
+{
+	g_autoptr(GPtrArray) gone = g_ptr_array_new_with_free_func((GDestroyNotify)region_free);
+	const struct region *omega = module_called(&self->sound, "omega");
+	bool broken;
+
+	*AT(self, omega->canaries[1].gva) ^= 1;
+	guest_ram_refresh(&self->saved.ram.ram);
+	EXPECT_TRUE(regions_refresh(&self->sound, gone, &broken));
+	ASSERT_EQ(1, gone->len);
+	EXPECT_EQ(omega, gone->pdata[0]);
+}
+
+TEST_F(guest, its_vmlinux_supplies_orc_and_types_at_the_slide_that_we_find)
+{
+	g_autofree char *path = built("6.12/vmlinux");
+	SCOPED(elf_file) vmlinux = {};
+	struct error err;
+
+	ASSERT_EQ(0, elf_file_open(&vmlinux, path, &err));
+	scribble(AT(self, self->sound.known[SYM_START_ORC] + 600000), 600, 3);
+	scribble(AT(self, self->sound.known[SYM_START_BTF] + 100000), 4096, 4);
+	ASSERT_EQ(0, LEARN(self, &vmlinux));
+	EXPECT_STREQ("", self->said->str);
+	EXPECT_EQ(self->sound.known[SYM_STEXT] - 0xffffffff81000000, self->damaged.slide);
+	EXPECT_TRUE(has_rule_for(&self->damaged, "do_sys_openat2"));
+	EXPECT_NE(NULL, module_called(&self->damaged, "alpha"));
+}
+
+TEST_F(guest, a_vmlinux_of_another_build_is_refused)
+{
+	g_autofree char *path = built("6.1/vmlinux");
+	SCOPED(elf_file) vmlinux = {};
+	struct error err;
+
+	ASSERT_EQ(0, elf_file_open(&vmlinux, path, &err));
+	ASSERT_EQ(0, LEARN(self, &vmlinux));
+	EXPECT_SAID(self, "is not the build that the guest runs");
+	EXPECT_EQ(NULL, self->damaged.vmlinux);
+	EXPECT_TRUE(has_rule_for(&self->damaged, "do_sys_openat2"));
+}
+
+TEST_HARNESS_MAIN
