@@ -16,6 +16,11 @@
 #define OWN(name) JOIN(NAME, name)
 #define FRAME __attribute__((noipa)) static
 
+#define TEXT(name) #name
+#define QUOTE(name) TEXT(name)
+
+/* Symbols are no part of a build id, so the builds must differ in something that is. */
+__attribute__((used)) static const char build[] = QUOTE(NAME);
 static volatile unsigned long sink;
 
 /* A compiler gives a leaf a frame only if it asks for one. */

@@ -10,7 +10,7 @@ $(KMOD_OUT)/%.o: selftests/kmod/%.S
 	@mkdir -p $(@D)
 	$(Q)$(CC) -Wa,-I$(@D) -c -o $@ $<
 
-$(KMOD_TESTS): $(TINYVM) $(KMOD_OUT)/recorded.o
+$(KMOD_TESTS): $(TINYVM) $(KMOD_OUT)/recorded.o $(KMOD_OUT)/device.o
 $(KMOD_OUT)/tinyvmm: $(TINYVM)
 
 $(KMOD_OUT)/guest_arm64.o: $(patsubst %,$(KMOD_OUT)/guest_%.bin,gcc apcs aapcs thumb thumb_leaf)

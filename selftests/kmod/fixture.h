@@ -17,6 +17,20 @@
 		EXPECT_GE((tally).right * 100, ((tally).samples - (tally).early) * 99); \
 	} while (0)
 
+/* To within 2% of the clocks of the VMM's own threads. */
+#define EXPECT_TIME_ADDS_UP(self)                                                                \
+	do {                                                                                     \
+		const struct tally *t = &(self)->tally;                                          \
+		double seen =                                                                    \
+			(double)(t->samples + t->lost[LOSS_RING_FULL] + t->lost[LOSS_NO_TICK]) * \
+			t->period_ns;                                                            \
+                                                                                                 \
+		TH_LOG("%.1f ms accounted for, of %.1f", seen / 1e6,                             \
+		       (self)->vms[0].shared->run_ns / 1e6);                                     \
+		EXPECT_TRUE(seen > 0.98 * (self)->vms[0].shared->run_ns &&                       \
+			    seen < 1.02 * (self)->vms[0].shared->run_ns);                        \
+	} while (0)
+
 #define RIG_FIXTURE(name)                                                           \
 	FIXTURE(name)                                                               \
 	{                                                                           \

@@ -40,7 +40,16 @@
 	out	%al, $0x10
 	cmp	$1, %edi
 	je	.Lleaf\bits
-5:	cmp	$2, %edi
+5:	cmp	$3, %edi
+	jne	6f
+	mov	(\si), \bp		/* wander: both pointers are whatever memory says */
+	mov	8(\si), \sp
+	jmp	5b
+6:	cmp	$4, %edi
+	jne	7f
+	incl	2048(\si)		/* count */
+	jmp	5b
+7:	cmp	$2, %edi
 	jne	5b
 	xor	%eax, %eax
 	cpuid

@@ -41,6 +41,16 @@ static void *map(size_t size, int flags, int fd)
 	return memory;
 }
 
+static uint8_t *map_window(void)
+{
+	const size_t margin = 16 * TINYVM_PAGE / 8;
+	uint64_t *words = map(TINYVM_WINDOW + 2 * margin * 8, MAP_PRIVATE, -1);
+
+	for (size_t i = 0; i < margin; i++)
+		words[i] = words[margin + TINYVM_WINDOW / 8 + i] = TINYVM_OUTSIDE;
+	return (uint8_t *)(words + margin);
+}
+
 static void add_slot(int vm_fd, uint32_t slot, uint64_t gpa, void *memory, size_t size)
 {
 	MUST(ioctl(vm_fd, KVM_SET_USER_MEMORY_REGION,
@@ -100,8 +110,8 @@ static void create_machine(struct tinyvm *vm, struct tinyvm_machine *machine)
 		.config = config,
 		.kvm = MUST(open("/dev/kvm", O_RDWR)),
 		.tables = vm->tables,
-		.window = map(TINYVM_WINDOW, MAP_PRIVATE, -1),
-		.unvisited = map(TINYVM_PAGE, MAP_PRIVATE, -1),
+		.window = map_window(),
+		.unvisited = vm->unvisited,
 	};
 	type = tinyvm_arch_vm_type(machine->kvm, config);
 	vm->shared->unsupported = type < 0;
@@ -146,7 +156,7 @@ static void run_vmm(struct tinyvm *vm)
 			usleep(1000);
 	}
 	if (config->meddle)
-		config->meddle(config, machine.fd);
+		config->meddle(&machine);
 	while (!config->run_ms)
 		pause();
 	usleep(config->run_ms * 1000);
@@ -167,6 +177,7 @@ bool tinyvm_start(struct tinyvm *vm, const struct tinyvm_config *config)
 		.tables = map(TINYVM_TABLES_SIZE, MAP_SHARED, -1),
 		.tables_size = TINYVM_TABLES_SIZE,
 		.untouched = map(TINYVM_PAGE, MAP_SHARED, -1),
+		.unvisited = map(TINYVM_PAGE, MAP_SHARED, -1),
 		.shared = map(sizeof(*vm->shared), MAP_SHARED, -1),
 	};
 	vm->config.vcpus = config->vcpus ?: 1;
@@ -205,6 +216,7 @@ void tinyvm_release(struct tinyvm *vm)
 	close(vm->gate);
 	munmap(vm->tables, vm->tables_size);
 	munmap(vm->untouched, TINYVM_PAGE);
+	munmap(vm->unvisited, TINYVM_PAGE);
 	munmap((void *)vm->shared, sizeof(*vm->shared));
 	*vm = (struct tinyvm){};
 }

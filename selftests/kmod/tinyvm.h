@@ -17,6 +17,9 @@ enum tinyvm_work {
 	WORK_SPIN,
 	WORK_EXIT_TO_VMM, /* port I/O */
 	WORK_EXIT_TO_KVM, /* cpuid */
+	/* On x86, with FP_UNVISITED: */
+	WORK_WANDER, /* keeps loading its frame and stack pointers from the start of that page */
+	WORK_COUNT, /* counts in the middle of it */
 };
 
 /* Where the innermost function aims its frame pointer. */
@@ -29,6 +32,8 @@ enum tinyvm_fp {
 	FP_UNVISITED, /* a resident frame record, in a page that the guest has never accessed */
 	FP_DEVICE,
 };
+
+struct tinyvm_machine;
 
 struct tinyvm_config {
 	const char *mode; /* one of the architecture's, by name; NULL for its usual one */
@@ -43,7 +48,7 @@ struct tinyvm_config {
 	bool gated; /* no vCPU is made before tinyvm_open_gate() */
 	unsigned int run_ms; /* then the VMM exits; 0: never */
 	int pin; /* 1 + the only host CPU to run on; 0: any */
-	void (*meddle)(struct tinyvm_config *config, int vm_fd); /* runs beside the vCPUs */
+	void (*meddle)(struct tinyvm_machine *machine); /* runs beside the vCPUs */
 };
 
 /* Shared with the child. */
@@ -53,7 +58,7 @@ struct tinyvm {
 	int gate;
 	uint8_t *tables; /* the guest's page tables */
 	size_t tables_size;
-	uint8_t *untouched; /* the page behind FP_UNTOUCHED */
+	uint8_t *untouched, *unvisited; /* the pages behind FP_UNTOUCHED and FP_UNVISITED */
 	volatile struct tinyvm_shared {
 		bool created, unsupported;
 		unsigned int running; /* vCPUs that have reached their last function */
@@ -86,6 +91,9 @@ void tinyvm_expect(const struct tinyvm_config *config, unsigned int vcpu,
 /* What the frame record of FP_CYCLE and FP_UNVISITED gives as its return address. */
 #define TINYVM_FAKE_RETURN 0x12340
 
+/* Fills the VMM's memory on both sides of the window. */
+#define TINYVM_OUTSIDE 0x00005ec7e75ec7e7ULL
+
 /* For the architecture's half. */
 
 #define TINYVM_TABLES_SIZE (1U << 20) /* at guest-physical 0 */
@@ -113,6 +121,9 @@ struct tinyvm_machine {
 uint64_t tinyvm_arch_window_gpa(const struct tinyvm_config *config);
 /* For KVM_CREATE_VM; negative if the host cannot run this mode. */
 int tinyvm_arch_vm_type(int kvm, const struct tinyvm_config *config);
+/* x86: where the window is in virtual memory, and where its byte at @offset is in the VMM's. */
+uint64_t tinyvm_x86_window_gva(const struct tinyvm_config *config);
+uint8_t *tinyvm_x86_at(struct tinyvm_machine *machine, uint64_t offset);
 /* Writes the page tables and the code. */
 void tinyvm_arch_build(struct tinyvm_machine *machine);
 void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int index);

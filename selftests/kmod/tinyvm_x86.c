@@ -61,7 +61,7 @@ static const struct guest_code *code_of(const struct mode *mode)
 	return mode->code_bits == 64 ? &guest_x86_64 : &guest_x86_32;
 }
 
-static uint64_t window_gva(const struct tinyvm_config *config)
+uint64_t tinyvm_x86_window_gva(const struct tinyvm_config *config)
 {
 	return (config->user ? mode_of(config)->user_base : mode_of(config)->kernel_base) +
 	       TINYVM_WINDOW;
@@ -79,6 +79,11 @@ static uint64_t physical_offset(const struct mode *mode, uint64_t offset)
 		return offset;
 	return offset / TINYVM_PAGE * 37 % (TINYVM_WINDOW / TINYVM_PAGE) * TINYVM_PAGE +
 	       offset % TINYVM_PAGE;
+}
+
+uint8_t *tinyvm_x86_at(struct tinyvm_machine *machine, uint64_t offset)
+{
+	return machine->window + physical_offset(mode_of(machine->config), offset);
 }
 
 static void map_page(uint8_t *tables, uint64_t *unused, const struct mode *mode, uint64_t gva,
@@ -132,7 +137,7 @@ static bool is_supported(int kvm, const struct mode *mode)
 
 static uint64_t extra_gva(const struct tinyvm_config *config, enum tinyvm_extra page)
 {
-	return window_gva(config) + TINYVM_WINDOW + page * TINYVM_PAGE;
+	return tinyvm_x86_window_gva(config) + TINYVM_WINDOW + page * TINYVM_PAGE;
 }
 
 int tinyvm_arch_vm_type(int kvm, const struct tinyvm_config *config)
@@ -153,7 +158,7 @@ void tinyvm_arch_build(struct tinyvm_machine *machine)
 
 	MUST(ioctl(machine->fd, KVM_SET_TSS_ADDR, 0xfffbd000));
 	for (uint64_t offset = 0; mode->levels && offset < mapped; offset += TINYVM_PAGE)
-		map_page(machine->tables, &unused, mode, window_gva(config) + offset,
+		map_page(machine->tables, &unused, mode, tinyvm_x86_window_gva(config) + offset,
 			 tinyvm_arch_window_gpa(config) + physical_offset(mode, offset));
 	for (unsigned int i = 0; i < config->vcpus; i++)
 		memcpy(machine->window +
@@ -164,11 +169,16 @@ void tinyvm_arch_build(struct tinyvm_machine *machine)
 		       mode->code_bits / 8);
 }
 
-static void set_mode(int fd, const struct mode *mode, bool user)
+static void set_mode(int fd, const struct tinyvm_config *config)
 {
-	struct kvm_segment flat = {
-		.limit = ~0U, .present = 1, .dpl = user ? 3 : 0, .s = 1, .g = 1, .db = 1, .type = 3
-	};
+	const struct mode *mode = mode_of(config);
+	struct kvm_segment flat = { .limit = ~0U,
+				    .present = 1,
+				    .dpl = config->user ? 3 : 0,
+				    .s = 1,
+				    .g = 1,
+				    .db = 1,
+				    .type = 3 };
 	struct kvm_sregs sregs;
 
 	MUST(ioctl(fd, KVM_GET_SREGS, &sregs));
@@ -180,6 +190,8 @@ static void set_mode(int fd, const struct mode *mode, bool user)
 	sregs.cs.db = !sregs.cs.l;
 	sregs.cs.base = mode->segments ? CS_BASE : 0;
 	sregs.ss.base = mode->segments ? SS_BASE : 0;
+	if (config->work == WORK_WANDER)
+		sregs.idt.base = sregs.gdt.base = tinyvm_x86_window_gva(config) + TINYVM_WINDOW / 2;
 	sregs.cr0 = CR0_PE_ET_NE | (mode->levels ? CR0_PG : 0);
 	sregs.cr3 = ROOT;
 	sregs.cr4 = (mode->page_shift == 22 ? CR4_PSE : 0) | (mode->levels >= 3 ? CR4_PAE : 0) |
@@ -190,7 +202,7 @@ static void set_mode(int fd, const struct mode *mode, bool user)
 
 static uint64_t code_gva(const struct tinyvm_config *config, unsigned int vcpu)
 {
-	return window_gva(config) + (uint64_t)(config->copy + vcpu) * CODE_STRIDE;
+	return tinyvm_x86_window_gva(config) + (uint64_t)(config->copy + vcpu) * CODE_STRIDE;
 }
 
 void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int index)
@@ -199,8 +211,8 @@ void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int
 	const struct mode *mode = mode_of(config);
 	struct kvm_regs regs = {
 		.rip = code_gva(config, index) - (mode->segments ? CS_BASE : 0),
-		.rsp = window_gva(config) + STACKS_AT + (index + 1ULL) * STACK_BYTES - 64 -
-		       (mode->segments ? SS_BASE : 0),
+		.rsp = tinyvm_x86_window_gva(config) + STACKS_AT + (index + 1ULL) * STACK_BYTES -
+		       64 - (mode->segments ? SS_BASE : 0),
 		.rflags = RFLAGS_IF_IOPL3,
 		.rcx = config->depth,
 		.rdi = config->work,
@@ -208,7 +220,7 @@ void tinyvm_arch_start_vcpu(struct tinyvm_machine *machine, int fd, unsigned int
 	};
 
 	MUST(ioctl(fd, KVM_SET_CPUID2, supported_cpuid(machine->kvm)));
-	set_mode(fd, mode, config->user);
+	set_mode(fd, config);
 	MUST(ioctl(fd, KVM_SET_REGS, &regs));
 }
 

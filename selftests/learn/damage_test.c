@@ -37,7 +37,8 @@ FIXTURE_TEARDOWN(guest)
 }
 
 #define AT(self, gva) saved_guest_at(&(self)->saved, &(self)->sound, gva)
-#define LEARN(self, vmlinux) saved_guest_learn(&(self)->saved, vmlinux, &(self)->damaged, (self)->said)
+#define LEARN(self, vmlinux) \
+	saved_guest_learn(&(self)->saved, vmlinux, &(self)->damaged, (self)->said)
 #define EXPECT_SAID(self, text) \
 	EXPECT_NE(NULL, strstr((self)->said->str, text)) TH_LOG("it said: %s", (self)->said->str)
 
@@ -70,8 +71,10 @@ static bool has_rule_for(const struct kernel *kernel, const char *function)
 /* The token table, found without our decoder: it has the digits, and then the capitals. */
 static uint8_t *find_tokens(struct saved_guest *saved, struct kernel *kernel)
 {
-	static const char letters[] = "A\0B\0C\0D\0E\0F\0G\0H\0I\0J\0K\0L\0M\0N\0O\0P\0Q\0R\0S\0T\0U\0V\0W\0X\0Y\0Z";
-	uint8_t *rodata = saved_guest_at(saved, kernel, kernel->known[SYM_LINUX_BANNER]) - (4 << 20);
+	static const char letters[] =
+		"A\0B\0C\0D\0E\0F\0G\0H\0I\0J\0K\0L\0M\0N\0O\0P\0Q\0R\0S\0T\0U\0V\0W\0X\0Y\0Z";
+	uint8_t *rodata =
+		saved_guest_at(saved, kernel, kernel->known[SYM_LINUX_BANNER]) - (4 << 20);
 
 	return memmem(rodata, 12 << 20, letters, sizeof(letters));
 }
@@ -88,7 +91,8 @@ TEST_F(guest, a_sound_one_gives_its_release_rules_modules_and_processes)
 	EXPECT_TRUE(has_rule_for(&self->sound, "do_sys_openat2"));
 	ASSERT_NE(NULL, module_called(&self->sound, "omega"));
 	EXPECT_EQ(20, module_called(&self->sound, "omega")->build_id.len);
-	EXPECT_TRUE(symtab_address_of(&module_called(&self->sound, "omega")->own_symbols, "omega_leaf", &addr));
+	EXPECT_TRUE(symtab_address_of(&module_called(&self->sound, "omega")->own_symbols,
+				      "omega_leaf", &addr));
 	ASSERT_TRUE(task_next(&self->sound, &walk, &init));
 	EXPECT_EQ(1, init.pid);
 	EXPECT_STREQ("sh", init.comm);
@@ -117,7 +121,8 @@ TEST_F(guest, damaged_addresses_give_no_names_and_a_reason)
 
 TEST_F(guest, a_table_that_is_not_resident_is_to_be_tried_again)
 {
-	self->saved.ram.absent_gpa = (find_tokens(&self->saved, &self->sound) - self->saved.ram.bytes) & -4096;
+	self->saved.ram.absent_gpa =
+		(find_tokens(&self->saved, &self->sound) - self->saved.ram.bytes) & -4096;
 	self->saved.ram.absent_size = 4096;
 	EXPECT_EQ(-EAGAIN, LEARN(self, NULL));
 	EXPECT_SAID(self, "not resident");
@@ -127,7 +132,8 @@ TEST_F(guest, damaged_orc_leaves_the_names_and_no_rule_or_frame_pointer_to_follo
 {
 	scribble(AT(self, self->sound.known[SYM_START_ORC] + 600000), 600, 3);
 	ASSERT_EQ(0, LEARN(self, NULL));
-	EXPECT_SAID(self, "no kernel stacks: the kernel has no frame pointers and its ORC is damaged");
+	EXPECT_SAID(self,
+		    "no kernel stacks: the kernel has no frame pointers and its ORC is damaged");
 	EXPECT_EQ(self->sound.symbols.functions, self->damaged.symbols.functions);
 	EXPECT_FALSE(has_rule_for(&self->damaged, "do_sys_openat2"));
 	EXPECT_FALSE(self->damaged.frame_pointers);
@@ -145,7 +151,8 @@ TEST_F(guest, damaged_btf_leaves_the_names_and_rules)
 /* The list starts with the module that was loaded last. */
 TEST_F(guest, a_list_of_modules_that_loops_gives_those_before_the_loop)
 {
-	uint64_t link = module_called(&self->sound, "omega")->owner + offset_of(&self->sound, MODULE_LIST);
+	uint64_t link =
+		module_called(&self->sound, "omega")->owner + offset_of(&self->sound, MODULE_LIST);
 
 	memcpy(AT(self, link), &link, sizeof(link));
 	ASSERT_EQ(0, LEARN(self, NULL));

@@ -30,7 +30,8 @@ static inline size_t flat_ram_read(struct guest_ram *ram, uint64_t gpa, void *bu
 	return len;
 }
 
-static inline void flat_ram_init(struct flat_ram *flat, const void *bytes, uint64_t gpa, uint64_t size)
+static inline void flat_ram_init(struct flat_ram *flat, const void *bytes, uint64_t gpa,
+				 uint64_t size)
 {
 	*flat = (struct flat_ram){ .bytes = (uint8_t *)bytes, .gpa = gpa, .size = size };
 	guest_ram_init(&flat->ram, flat_ram_read);

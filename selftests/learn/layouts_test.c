@@ -14,7 +14,12 @@ FIXTURE(layout){};
 
 FIXTURE_VARIANT(layout)
 {
-	enum { ABSOLUTE, RELATIVE, PERCPU, PLACE } encoding;
+	enum {
+		ABSOLUTE,
+		RELATIVE,
+		PERCPU,
+		PLACE
+	} encoding;
 	unsigned int word, align;
 	unsigned int count_size; /* and that of a marker */
 	unsigned int order_size;
@@ -84,7 +89,11 @@ static void put_addresses(GByteArray *image, layout *l)
 		else if (l->encoding == PLACE)
 			put(image, addr - (base + image->len), 4);
 		else
-			put(image, l->encoding == RELATIVE ? addr - base : addr < base ? addr : base - addr - 1, 4);
+			put(image,
+			    l->encoding == RELATIVE ? addr - base :
+			    addr < base		    ? addr :
+						      base - addr - 1,
+			    4);
 	}
 	label(image, l);
 	if (l->encoding == RELATIVE || l->encoding == PERCPU)
@@ -112,7 +121,9 @@ static void put_tokens(GByteArray *image, layout *l)
 	label(image, l);
 	start = image->len;
 	for (int i = 0; i < 256; i++) {
-		const char own[] = { i, 0 }, *text = i == 1 ? "function_" : g_ascii_isgraph(i) ? own : "xy";
+		const char own[] = { i, 0 }, *text = i == 1		? "function_" :
+						     g_ascii_isgraph(i) ? own :
+									  "xy";
 
 		index[i] = image->len - start;
 		g_byte_array_append(image, (const uint8_t *)text, strlen(text) + 1);
@@ -174,13 +185,15 @@ static void check_symbol(void *ctx, uint64_t addr, char type, const char *name, 
 	struct check *check = ctx;
 	g_autofree char *wanted = name_of(check->layout, check->given);
 
-	check->right += addr == address_of(check->layout, check->given) && type == *wanted && !strcmp(name, wanted + 1);
+	check->right += addr == address_of(check->layout, check->given) && type == *wanted &&
+			!strcmp(name, wanted + 1);
 	check->given++;
 }
 
 static int read_image(const GByteArray *image, uint64_t anchor, struct check *check)
 {
-	const struct kallsyms_anchor wanted = { anchor, (const char *const[]){ "divide_error", NULL } };
+	const struct kallsyms_anchor wanted = { anchor,
+						(const char *const[]){ "divide_error", NULL } };
 	struct guestcc_canary canaries[GUESTCC_CANARIES];
 	SCOPED(flat_ram) flat = {};
 	struct guest_space space;
@@ -188,7 +201,8 @@ static int read_image(const GByteArray *image, uint64_t anchor, struct check *ch
 
 	flat_ram_init(&flat, image->data, text_of(check->layout), image->len);
 	guest_space_init(&space, &flat.ram, &(struct guestcc_paging){}, check->layout->word);
-	return guest_kallsyms_read(&space, &wanted, &(struct symbol_sink){ check_symbol, check }, canaries, &err);
+	return guest_kallsyms_read(&space, &wanted, &(struct symbol_sink){ check_symbol, check },
+				   canaries, &err);
 }
 
 TEST_F(layout, every_symbol_comes_back)

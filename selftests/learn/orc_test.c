@@ -41,7 +41,8 @@ struct table {
 	struct orc orc;
 };
 
-static void add(struct table *table, uint32_t offset, int16_t sp_offset, int16_t bp_offset, uint16_t flags)
+static void add(struct table *table, uint32_t offset, int16_t sp_offset, int16_t bp_offset,
+		uint16_t flags)
 {
 	uint32_t i = table->orc.count++;
 
@@ -53,7 +54,8 @@ static void make_table(struct table *table, const FIXTURE_VARIANT(orc) * v)
 {
 	*table = (struct table){ .orc = { IPS, (uint8_t *)table->ips, (uint8_t *)table->entries } };
 	add(table, 0x000, 0, 0, 0); /* where an address repeats, the last entry holds */
-	add(table, 0x000, 24, -16, v->call | v->sp | v->prev_sp << 4); /* a handler, on the interrupt stack */
+	add(table, 0x000, 24, -16,
+	    v->call | v->sp | v->prev_sp << 4); /* a handler, on the interrupt stack */
 	add(table, 0x100, 16, 0, v->call | v->sp_indirect); /* the switch to that stack */
 	add(table, 0x200, 16, -16, v->call | v->bp | v->prev_sp << 4); /* a function with a frame */
 	add(table, 0x300, 0, 0, v->regs | v->sp); /* the entry from user mode */
@@ -78,16 +80,26 @@ TEST_F(orc, is_recognised_and_leads_across_stacks_to_the_user_registers)
 {
 	const uint64_t stack[128] = {
 		/* The task's stack, and above it the one for interrupts. */
-		[11] = TEXT + 0x210, [21] = TEXT + 0x310,
-		[22 + 4] = 0x7ffd0040, [22 + 16] = USER_PC, 0x33, 0x202, 0x7ffd0000,
-		[101] = STACK + 20 * 8, TEXT + 0x110, STACK + 10 * 8,
+		[11] = TEXT + 0x210,
+		[21] = TEXT + 0x310,
+		[22 + 4] = 0x7ffd0040,
+		[22 + 16] = USER_PC,
+		0x33,
+		0x202,
+		0x7ffd0000,
+		[101] = STACK + 20 * 8,
+		TEXT + 0x110,
+		STACK + 10 * 8,
 	};
-	const uint64_t wanted[] = { GUESTCC_MARK_GUEST_KERNEL, TEXT + 0x10, TEXT + 0x110, TEXT + 0x210, TEXT + 0x310,
-				    GUESTCC_MARK_GUEST_USER, USER_PC };
+	const uint64_t wanted[] = {
+		GUESTCC_MARK_GUEST_KERNEL, TEXT + 0x10, TEXT + 0x110, TEXT + 0x210, TEXT + 0x310,
+		GUESTCC_MARK_GUEST_USER,   USER_PC
+	};
 	uint64_t chain[GUESTCC_CHAIN_WORDS(16)];
 	struct unwind unwind = {
 		.regs = { .pc = TEXT + 0x10, .known = 0xffff, .r[7] = STACK + 100 * 8 },
-		.memory = &(struct unwind_memory){ STACK, sizeof(stack), (const uint8_t *)stack, leave_stack },
+		.memory = &(struct unwind_memory){ STACK, sizeof(stack), (const uint8_t *)stack,
+						   leave_stack },
 		.find_rule = find_rule,
 		.chain = chain,
 		.max_frames = 16,

@@ -16,11 +16,14 @@ bool saved_guest_open(struct saved_guest *guest, const char *path)
 	*guest = (struct saved_guest){ .file = g_mapped_file_new(path, true, NULL) };
 	if (!guest->file || !g_file_get_contents(regs_path, &dump, NULL, NULL))
 		return false;
-	flat_ram_init(&guest->ram, g_mapped_file_get_contents(guest->file), 0, g_mapped_file_get_length(guest->file));
-	guest->cpu.paging = (struct guestcc_paging){ register_of(dump, "CR3="), .mode = GUESTCC_PAGING_X86_4LEVEL };
+	flat_ram_init(&guest->ram, g_mapped_file_get_contents(guest->file), 0,
+		      g_mapped_file_get_length(guest->file));
+	guest->cpu.paging = (struct guestcc_paging){ register_of(dump, "CR3="),
+						     .mode = GUESTCC_PAGING_X86_4LEVEL };
 	guest->cpu.vectors = register_of(dump, "IDT=");
 	guest_space_init(&space, &guest->ram.ram, &guest->cpu.paging, 8);
-	return guest_read(&space, guest->cpu.vectors, guest->cpu.first_vector, sizeof(guest->cpu.first_vector));
+	return guest_read(&space, guest->cpu.vectors, guest->cpu.first_vector,
+			  sizeof(guest->cpu.first_vector));
 }
 
 void saved_guest_release(struct saved_guest *guest)
@@ -34,7 +37,8 @@ static void add_line(void *said, const char *line)
 	g_string_append_printf(said, "%s\n", line);
 }
 
-int saved_guest_learn(struct saved_guest *guest, struct elf_file *vmlinux, struct kernel *kernel, GString *said)
+int saved_guest_learn(struct saved_guest *guest, struct elf_file *vmlinux, struct kernel *kernel,
+		      GString *said)
 {
 	struct kernel_options options = { vmlinux, .notices = &(struct notices){ add_line, said } };
 	g_autoptr(GPtrArray) gone = g_ptr_array_new_with_free_func((GDestroyNotify)region_free);

@@ -16,7 +16,8 @@ bool saved_guest_open(struct saved_guest *guest, const char *path);
 void saved_guest_release(struct saved_guest *guest);
 
 /* As the collector does it, modules included. What it has to say is added to @said. */
-int saved_guest_learn(struct saved_guest *guest, struct elf_file *vmlinux, struct kernel *kernel, GString *said);
+int saved_guest_learn(struct saved_guest *guest, struct elf_file *vmlinux, struct kernel *kernel,
+		      GString *said);
 
 /* Where the byte at @gva is in the copy. */
 uint8_t *saved_guest_at(struct saved_guest *guest, struct kernel *kernel, uint64_t gva);

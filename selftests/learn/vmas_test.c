@@ -23,7 +23,8 @@ static struct {
 
 static bool describe(struct kernel_types *types)
 {
-	static const char *const members[] = { "vm_start", "vm_end", "vm_next", "vm_mm", "vm_flags", "vm_pgoff", "vm_file" };
+	static const char *const members[] = { "vm_start", "vm_end",   "vm_next", "vm_mm",
+					       "vm_flags", "vm_pgoff", "vm_file" };
 	struct btf *btf = btf__new_empty();
 	int word = btf__add_int(btf, "long", 8, 0), inner = btf__add_struct(btf, NULL, 8);
 	const void *raw;

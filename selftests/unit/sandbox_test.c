@@ -10,9 +10,9 @@
 #include "collect/sandbox.h"
 #include "collect/supervisor.h"
 
-#define EXPECT_FORBIDDEN(call) \
-	do { \
-		errno = 0; \
+#define EXPECT_FORBIDDEN(call)                             \
+	do {                                               \
+		errno = 0;                                 \
 		EXPECT_TRUE((call) < 0 && errno == EPERM); \
 	} while (0)
 
@@ -41,7 +41,9 @@ static int ask(pid_t sampled, const struct request *request)
 {
 	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct target));
 	SCOPED(host_files) files = {};
-	struct supervisor supervisor = { .client = &(struct collect_client){}, .files = &files, .targets = targets };
+	struct supervisor supervisor = { .client = &(struct collect_client){},
+					 .files = &files,
+					 .targets = targets };
 	struct reply reply;
 	int pair[2], fd = -1;
 
@@ -61,7 +63,9 @@ TEST(the_supervisor_opens_no_file_of_the_workers_choosing)
 	EXPECT_EQ(-ESRCH, ask(getpid(), &(struct request){ REQUEST_MAPS, getppid() }));
 	EXPECT_EQ(-ESRCH, ask(getpid(), &(struct request){ REQUEST_VMM, getppid() }));
 	for (uint32_t kind = OPEN_DISK; kind <= OPEN_DEBUGINFOD + 1; kind++)
-		EXPECT_GT(0, ask(getpid(), &(struct request){ REQUEST_FILE, .open = { kind, .path = "/etc/passwd" } }));
+		EXPECT_GT(0, ask(getpid(),
+				 &(struct request){ REQUEST_FILE,
+						    .open = { kind, .path = "/etc/passwd" } }));
 }
 
 TEST_HARNESS_MAIN

@@ -260,12 +260,30 @@ static const struct guest_task *task_of(struct collected_vm *vm, const struct gu
 	return &vm->task;
 }
 
-static bool reaches_user(const struct guest_stack *stack)
+/* Where the user's part of the chain starts, or its length if it has none. */
+static uint32_t user_mark(const struct guest_stack *stack)
 {
-	for (uint32_t i = 0; i < stack->len; i++)
-		if (stack->chain[i] == GUESTCC_MARK_GUEST_USER)
-			return true;
-	return false;
+	uint32_t i = 0;
+
+	while (i < stack->len && stack->chain[i] != GUESTCC_MARK_GUEST_USER)
+		i++;
+	return i;
+}
+
+/*
+ * In a context switch or an exit the current task, the page tables and the kernel's stack change
+ * one after the other, and meanwhile the user's registers on that stack are not the task's.
+ */
+static bool is_between_tasks(const struct collected_vm *vm, uint64_t root,
+			     const struct guest_stack *stack)
+{
+	const struct guest_arch *arch = vm->kernel->arch;
+	const struct process *process = stack->process;
+
+	if (!process || process->id.mm != stack->task->image.mm)
+		return !stack->task->image.mm;
+	return !arch->is_root_of(root, process->top_table) &&
+	       !arch->is_root_of(root & ~arch->root_clear, process->top_table);
 }
 
 void resume_look_ahead(struct collected_vm *vm, const struct guestcc_sample *sample)
@@ -283,14 +301,21 @@ static void find_process(struct collected_vm *vm, const struct guestcc_sample *s
 			 struct guest_stack *stack)
 {
 	struct sample_parts parts = sample_parts(sample);
+	uint32_t mark = user_mark(stack);
 
-	if (parts.task) {
-		stack->task = task_of(vm, parts.task);
-		stack->task_key = parts.task->key;
-		if (stack->task->image.mm && reaches_user(stack))
-			stack->process = processes_find(&vm->processes, stack->task);
-	} else if (parts.cpu && parts.copy && reaches_user(stack)) {
-		guess_process(vm, sample, parts.copy, stack);
+	if (!parts.task) {
+		if (parts.cpu && parts.copy && mark < stack->len)
+			guess_process(vm, sample, parts.copy, stack);
+		return;
+	}
+	stack->task = task_of(vm, parts.task);
+	stack->task_key = parts.task->key;
+	if (mark < stack->len && stack->task->image.mm)
+		stack->process = processes_find(&vm->processes, stack->task);
+	if (mark && mark < stack->len && is_between_tasks(vm, sample->root, stack)) {
+		stack->process = NULL;
+		stack->len = mark;
+		stack->end = GUESTCC_END_USER_BOUNDARY;
 	}
 }
 
@@ -328,8 +353,8 @@ void resume_sample(struct collected_vm *vm, const struct guestcc_sample *sample,
 		return;
 	find_process(vm, sample, stack);
 	stack->walked_blind = true;
-	if (!in_user || !vm->kernel->recipe.field_count ||
-	    vm->worker->options->call_graph != CALL_GRAPH_AUTO)
+	if (!in_user || stack->end == GUESTCC_END_USER_BOUNDARY ||
+	    !vm->kernel->recipe.field_count || vm->worker->options->call_graph != CALL_GRAPH_AUTO)
 		return;
 	if (stack->process) {
 		if (has_own_memory(vm->kernel, sample->root, stack->process))

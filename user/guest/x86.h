@@ -3,6 +3,7 @@
 #ifndef GUEST_X86_H
 #define GUEST_X86_H
 
+#include "base/cursor.h"
 #include "guest/arch.h"
 
 /* DWARF's numbers. */
@@ -14,7 +15,16 @@
 
 extern const struct guest_arch guest_arch_x86_64, guest_arch_i386;
 
+#define X86_CALL 0xe8
+
+/* Of the five-byte call or jump @instruction, which is at @addr. */
+static inline uint64_t x86_branch_target(const uint8_t *instruction, uint64_t addr)
+{
+	return addr + 5 + (int32_t)cursor_le32(&(struct cursor){ instruction + 1, 4 });
+}
+
 /* x86_rules.c */
+uint8_t *x86_copy_entry_text(struct kernel *kernel, size_t *size); /* for g_free(), or NULL */
 void x86_make_rules(struct kernel *kernel);
 void x86_make_extra_rules(struct kernel *kernel, struct region *region, uint64_t module);
 

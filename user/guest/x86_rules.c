@@ -10,7 +10,6 @@
 
 #define OP_LEAVE 0xc9
 #define OP_RET 0xc3
-#define OP_CALL 0xe8
 #define OP_JMP 0xe9
 
 static const char *frame_setup(const struct kernel *kernel)
@@ -39,12 +38,12 @@ static bool has_frame_pointers(struct kernel *kernel)
 	return framed * 2 > probed;
 }
 
-static uint64_t branch_target(const uint8_t *instruction, uint64_t addr)
+uint8_t *x86_copy_entry_text(struct kernel *kernel, size_t *size)
 {
-	int32_t distance;
-
-	memcpy(&distance, instruction + 1, sizeof(distance));
-	return addr + 5 + GINT32_FROM_LE(distance);
+	*size = kernel->known[SYM_ENTRY_TEXT_END] - kernel->known[SYM_ENTRY_TEXT_START];
+	if (*size > ENTRY_TEXT_MAX)
+		return NULL;
+	return guest_copy(&kernel->space, kernel->known[SYM_ENTRY_TEXT_START], *size);
 }
 
 static bool takes_regs(const char *name)
@@ -67,7 +66,7 @@ static bool takes_regs(const char *name)
  */
 static bool is_handler_call(struct kernel *kernel, const uint8_t *code, uint64_t addr, size_t *len)
 {
-	uint64_t target = branch_target(code, addr);
+	uint64_t target = x86_branch_target(code, addr);
 	struct symbol callee;
 
 	*len = 2;
@@ -76,7 +75,7 @@ static bool is_handler_call(struct kernel *kernel, const uint8_t *code, uint64_t
 	*len = 5;
 	if (kernel->arch->word == 4)
 		target = (uint32_t)target;
-	return code[0] == OP_CALL && symtab_find(&kernel->symbols, target, &callee) &&
+	return code[0] == X86_CALL && symtab_find(&kernel->symbols, target, &callee) &&
 	       callee.start == target &&
 	       (takes_regs(callee.name) || !strcmp(callee.name, "__x86_indirect_thunk_edi"));
 }
@@ -85,9 +84,8 @@ static bool is_handler_call(struct kernel *kernel, const uint8_t *code, uint64_t
 static void add_entry_rows(struct kernel *kernel, struct rows *text)
 {
 	uint64_t start = kernel->known[SYM_ENTRY_TEXT_START];
-	size_t size = kernel->known[SYM_ENTRY_TEXT_END] - start, len;
-	g_autofree uint8_t *code =
-		size <= ENTRY_TEXT_MAX ? guest_copy(&kernel->space, start, size) : NULL;
+	size_t size, len;
+	g_autofree uint8_t *code = x86_copy_entry_text(kernel, &size);
 	struct guestcc_rule regs_rule = x86_regs_rule(kernel->arch->word);
 	uint32_t stop = rows_add_rule(text, &(struct guestcc_rule){ .kind = GUESTCC_RULE_STOP });
 	uint32_t regs = rows_add_rule(text, &regs_rule);
@@ -192,8 +190,9 @@ static void add_bpf_rows(struct kernel *kernel, struct rows *rows)
 	rows_append(rows, rows->start + (push - code) + 1, rows_add_rule(rows, &pushed));
 	rows_append(rows, rows->start + (push - code) + 4, rows_add_rule(rows, &body));
 	for (size_t i = push - code + 4; i < rows->len; i++) {
-		bool leaves = code[i] == OP_JMP && i + 5 <= rows->len &&
-			      branch_target(code + i, rows->start + i) - rows->start >= rows->len;
+		bool leaves =
+			code[i] == OP_JMP && i + 5 <= rows->len &&
+			x86_branch_target(code + i, rows->start + i) - rows->start >= rows->len;
 
 		if (code[i - 1] == OP_LEAVE && (code[i] == OP_RET || leaves)) {
 			rows_append(rows, rows->start + i, rows_add_rule(rows, &edge));

@@ -13,6 +13,7 @@ enum stub_kind {
 	STUB_ROOT,
 	STUB_THUNK,
 	STUB_SAFE_RET,
+	STUB_SAVE_REGS,
 };
 
 static const struct {
@@ -27,6 +28,8 @@ static const struct {
 	{ "rewind_stack_", STUB_ROOT },
 	{ "__x86_indirect_thunk_r", STUB_THUNK },
 	{ "__x86_indirect_its_thunk_r", STUB_THUNK },
+	{ "error_entry", STUB_SAVE_REGS },
+	{ "paranoid_entry", STUB_SAVE_REGS },
 	{ "srso_safe_ret", STUB_SAFE_RET },
 	{ "srso_alias_safe_ret", STUB_SAFE_RET },
 };
@@ -92,10 +95,38 @@ static void patch_root(const struct kernel *kernel, const struct region *region,
 static void patch_thunk(struct kernel *kernel, const struct symbol *stub, GArray *patches)
 {
 	uint64_t end = stub->start + MIN(stub->size, THUNK_BYTES);
-	bool is_retpoline = guest_uint(&kernel->space, stub->start, 1) == 0xe8;
+	bool is_retpoline = guest_uint(&kernel->space, stub->start, 1) == X86_CALL;
 
 	add_patch(patches, stub->start, stub->start + 1, x86_call_rule(8));
 	add_patch(patches, stub->start + 1, end, x86_call_rule(is_retpoline ? 16 : 8));
+}
+
+/*
+ * These push the registers over their own return address, which ORC goes on using. Above it are
+ * the error code and the CPU's frame.
+ */
+static void patch_save_regs(const struct region *region, const struct symbol *stub, GArray *patches)
+{
+	for (uint64_t at = stub->start; at < stub->start + MIN(stub->size, 64); at++) {
+		const struct guestcc_rule *rule = rows_find(&region->rows, at);
+
+		if (!rule || rule->kind != GUESTCC_RULE_CALL)
+			break;
+		add_patch(patches, at, at + 1, x86_iret_rule(rule->cfa_off + 8));
+	}
+}
+
+/* After "call error_entry" the registers are on the stack, though ORC learns of it only later. */
+static void patch_callers(struct kernel *kernel, const struct symbol *stub, GArray *patches)
+{
+	size_t size;
+	g_autofree uint8_t *code = x86_copy_entry_text(kernel, &size);
+	uint64_t start = kernel->known[SYM_ENTRY_TEXT_START];
+
+	for (size_t i = 0; code && i + 8 <= size; i++)
+		if (code[i] == X86_CALL && x86_branch_target(code + i, start + i) == stub->start &&
+		    !memcmp(code + i + 5, "\x48\x89\xc4", 3)) /* mov %rax, %rsp */
+			add_patch(patches, start + i + 4, start + i + 8, x86_regs_rule(8));
 }
 
 void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray *patches)
@@ -114,5 +145,9 @@ void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray 
 			patch_thunk(kernel, &symbol, patches);
 		else if (kind == STUB_SAFE_RET) /* starts by dropping its own return address */
 			add_patch(patches, stub->addr, stub->addr + 1, x86_call_rule(16));
+		if (kind == STUB_SAVE_REGS && kernel->has_tables) {
+			patch_save_regs(region, &symbol, patches);
+			patch_callers(kernel, &symbol, patches);
+		}
 	}
 }

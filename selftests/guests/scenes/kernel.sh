@@ -22,7 +22,7 @@ scene_mix() {
 	work '/opt/kwork calls' '/opt/kwork faults' '/opt/kwork disk' '/opt/kwork bpf'
 	record mix
 	stop_after 6
-	guestcc script -i mix.data -F ip | awk '/^\s*ff/ { seen[$1] } END { for (ip in seen) print ip; print "end" }' |
+	guestcc script -i mix.data -F ip | awk '$1 ~ /^ffff/ { seen[$1] } END { for (ip in seen) print ip; print "end" }' |
 		dd of="$GUEST_DIR/scratch.img" conv=notrunc status=none
 	guest_run 'echo 3 >/proc/sys/vm/drop_caches; /opt/peek </dev/vdb >/tmp/code'
 	rest

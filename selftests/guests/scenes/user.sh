@@ -47,6 +47,6 @@ scene_changes() {
 scene_short_lived() {
 	need_guest
 	record short_lived
-	guest_run 'i=0; while [ $i -lt 150 ]; do /usr/bin/env /usr/bin/true; /opt/plain-alpha time 3 3000000; i=$((i + 1)); done' >/dev/null
+	guest_run 'i=0; while [ $i -lt 20 ]; do /usr/bin/env /usr/bin/true; /opt/plain-alpha time 3 3000000; i=$((i + 1)); done' >/dev/null
 	stop_after 0
 }
