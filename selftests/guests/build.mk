@@ -53,3 +53,6 @@ guest_of = $(1:%=$(GUEST)/%/initramfs) $(GUEST)/root.img
 
 guests_NEEDS = $(HOST_MODULES) $(call guest_of,6.1 6.12 6.1-cloud 6.12-cloud 686) $(GUEST)/root.qcow2 \
 	$(GUEST)/mach/gnumach $(O)/selftests/guests/symbols
+
+BENCHES += selftests/bench/sampling.sh
+BENCH_NEEDS += $(O)/host-6.12/guestcc.ko $(call guest_of,6.12-cloud) $(O)/selftests/kmod/worst_x86

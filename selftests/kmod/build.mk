@@ -12,6 +12,7 @@ $(KMOD_OUT)/%.o: selftests/kmod/%.S
 
 $(KMOD_TESTS): $(TINYVM) $(KMOD_OUT)/recorded.o $(KMOD_OUT)/device.o
 $(KMOD_OUT)/tinyvmm: $(TINYVM)
+$(KMOD_OUT)/worst_x86: $(TINYVM) $(KMOD_OUT)/recorded.o
 
 $(KMOD_OUT)/guest_arm64.o: $(patsubst %,$(KMOD_OUT)/guest_%.bin,gcc apcs aapcs thumb thumb_leaf)
 $(KMOD_OUT)/guest_%.bin: selftests/kmod/guest_arm32.S

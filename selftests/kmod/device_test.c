@@ -11,6 +11,7 @@
 #define SLOTS 3
 #define THREADS 3
 #define STEPS 400
+#define SPARE_BYTE (2 * TINYVM_PAGE - 1) /* of an entry that the guest's top table does not use */
 
 RIG_FIXTURE(device)
 
@@ -49,14 +50,14 @@ TEST_F_TIMEOUT(device, a_session_reads_its_own_vm_and_no_other, SLOW)
 
 	for (int i = 0; i < 2; i++) {
 		ASSERT_TRUE(tinyvm_start(&self->vms[i], &(struct tinyvm_config){}));
-		self->vms[i].tables[0] = 'a' + i;
+		self->vms[i].tables[SPARE_BYTE] = 'a' + i;
 		sessions[i] = attach_session(usual_attach(self->vms[i].pid));
 		ASSERT_NE(NULL, sessions[i]);
 		ids[i] = first_vm(sessions[i]);
 	}
-	EXPECT_EQ(1, session_read(sessions[1], ids[1], 0, &word, 1));
+	EXPECT_EQ(1, session_read(sessions[1], ids[1], SPARE_BYTE, &word, 1));
 	EXPECT_EQ('b', word);
-	EXPECT_EQ(0, session_read(sessions[0], ids[1], 0, &word, 1));
+	EXPECT_EQ(0, session_read(sessions[0], ids[1], SPARE_BYTE, &word, 1));
 	EXPECT_EQ(ESRCH, errno);
 	/* Neither past the end of a memslot, nor a page that was never touched. */
 	EXPECT_EQ(0, session_read(sessions[0], ids[0], TINYVM_TABLES_SIZE, &word, 1));

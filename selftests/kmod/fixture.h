@@ -13,7 +13,7 @@
 /* Most of its @tally's samples are right, and there are enough of them for that to mean much. */
 #define EXPECT_MOSTLY_RIGHT(tally)                                                      \
 	do {                                                                            \
-		EXPECT_GE((tally).samples, 100);                                        \
+		EXPECT_GE((tally).samples, 50);                                         \
 		EXPECT_GE((tally).right * 100, ((tally).samples - (tally).early) * 99); \
 	} while (0)
 

@@ -44,12 +44,9 @@
 	jne	6f
 	mov	(\si), \bp		/* wander: both pointers are whatever memory says */
 	mov	8(\si), \sp
+	incl	2048(\si)
 	jmp	5b
-6:	cmp	$4, %edi
-	jne	7f
-	incl	2048(\si)		/* count */
-	jmp	5b
-7:	cmp	$2, %edi
+6:	cmp	$2, %edi
 	jne	5b
 	xor	%eax, %eax
 	cpuid

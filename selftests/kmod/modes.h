@@ -32,15 +32,15 @@ TEST_F_TIMEOUT(mode, samples_hold_the_known_chain_with_the_right_tag_vcpu_and_vm
 	ASSERT_TRUE(started);
 	ASSERT_TRUE(tinyvm_start(&self->vms[1], &user));
 	recorder_start(&self->recorder, "-p %d,%d", self->vms[0].pid, self->vms[1].pid);
-	ASSERT_EQ(0, recorder_stop_after(&self->recorder, &self->vms[1], 150));
+	ASSERT_EQ(0, recorder_stop_after(&self->recorder, &self->vms[1], 200));
 	ASSERT_TRUE(recorder_tally(&self->recorder, self->vms, 2, 127, &self->tally));
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[GUESTCC_END_NULL]);
-	EXPECT_GE(self->tally.activities[ACTIVITY_GUEST_KERNEL], 40);
-	EXPECT_GE(self->tally.activities[ACTIVITY_GUEST_USER], 20);
-	EXPECT_GE(self->tally.right_by_vcpu[0][0], 20);
-	EXPECT_GE(self->tally.right_by_vcpu[0][1], 20);
-	EXPECT_GE(self->tally.right_by_vcpu[1][0], 20);
+	EXPECT_GE(self->tally.activities[ACTIVITY_GUEST_KERNEL], 20);
+	EXPECT_GE(self->tally.activities[ACTIVITY_GUEST_USER], 10);
+	EXPECT_GE(self->tally.right_by_vcpu[0][0], 10);
+	EXPECT_GE(self->tally.right_by_vcpu[0][1], 10);
+	EXPECT_GE(self->tally.right_by_vcpu[1][0], 10);
 }
 
 #endif

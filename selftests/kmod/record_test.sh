@@ -101,9 +101,9 @@ test_rmmod_is_refused_while_recording_and_works_after_it() {
 	wait $!
 	rmmod guestcc
 	kill -0 "$VM"
-	(expect_refusal 1 'not loaded.*insmod' guestcc record -o other.data -- "$TINY") || status=$?
+	guestcc record -p "$VM" -d 0.1 -o flat.data 2>log || true
 	insmod "$MODULE"
-	[[ ! ${status:-} && ! -e other.data ]]
+	expect_match 'module is not loaded.*(insmod|modprobe)' log
 	(($(stat_of samples) > 50))
 }
 

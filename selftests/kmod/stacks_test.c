@@ -31,7 +31,7 @@ TEST_F_TIMEOUT(aimed, the_stack_ends_with_its_reason_and_no_page_table_or_page_i
 	ASSERT_TRUE(tinyvm_start(vm, &(struct tinyvm_config){ .fp = variant->fp }));
 	before = g_memdup2(vm->tables, vm->tables_size);
 	recorder_start(&self->recorder, "-p %d", vm->pid);
-	ASSERT_EQ(0, recorder_stop_after(&self->recorder, vm, 300));
+	ASSERT_EQ(0, recorder_stop_after(&self->recorder, vm, 500));
 	ASSERT_TRUE(recorder_tally(&self->recorder, vm, 1, 127, &self->tally));
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[variant->end]);
@@ -62,7 +62,7 @@ TEST_F_TIMEOUT(stack, a_frame_pointer_aimed_at_a_bar_does_not_read_the_device, S
 	lsi[LSI_ISTAT0] = LSI_SIGP;
 	ASSERT_TRUE(tinyvm_start(self->vms, &config));
 	recorder_start(&self->recorder, "-p %d", self->vms[0].pid);
-	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 300));
+	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 500));
 	ASSERT_TRUE(recorder_tally(&self->recorder, self->vms, 1, 127, &self->tally));
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[GUESTCC_END_NOT_RAM]);
@@ -75,7 +75,7 @@ TEST_F_TIMEOUT(stack, max_stack_keeps_the_innermost_frames, SLOW)
 {
 	ASSERT_TRUE(tinyvm_start(self->vms, &(struct tinyvm_config){ .depth = 20 }));
 	recorder_start(&self->recorder, "-p %d --max-stack 7 --call-graph fp", self->vms[0].pid);
-	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 300));
+	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 500));
 	ASSERT_TRUE(recorder_tally(&self->recorder, self->vms, 1, 7, &self->tally));
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[GUESTCC_END_MAX_STACK]);
@@ -85,7 +85,7 @@ TEST_F_TIMEOUT(stack, call_graph_none_gives_the_address_only, SLOW)
 {
 	ASSERT_TRUE(tinyvm_start(self->vms, &(struct tinyvm_config){ .user = true }));
 	recorder_start(&self->recorder, "-p %d --call-graph none -e task-clock", self->vms[0].pid);
-	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 300));
+	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 500));
 	ASSERT_TRUE(recorder_tally(&self->recorder, self->vms, 1, 1, &self->tally));
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[GUESTCC_END_NOT_ASKED]);
@@ -95,7 +95,7 @@ TEST_F_TIMEOUT(stack, kernel_only_counts_user_samples_but_gives_no_address, SLOW
 {
 	ASSERT_TRUE(tinyvm_start(self->vms, &(struct tinyvm_config){ .user = true }));
 	recorder_start(&self->recorder, "-p %d --kernel-only", self->vms[0].pid);
-	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 300));
+	ASSERT_EQ(0, recorder_stop_after(&self->recorder, self->vms, 500));
 	ASSERT_TRUE(recorder_tally(&self->recorder, self->vms, 1, 0, &self->tally));
 	EXPECT_MOSTLY_RIGHT(self->tally);
 	EXPECT_EQ(self->tally.right, self->tally.ends[GUESTCC_END_USER_BOUNDARY]);

@@ -17,9 +17,11 @@ enum tinyvm_work {
 	WORK_SPIN,
 	WORK_EXIT_TO_VMM, /* port I/O */
 	WORK_EXIT_TO_KVM, /* cpuid */
-	/* On x86, with FP_UNVISITED: */
-	WORK_WANDER, /* keeps loading its frame and stack pointers from the start of that page */
-	WORK_COUNT, /* counts in the middle of it */
+	/*
+	 * On x86, with FP_UNVISITED: keeps loading its frame and stack pointers from the start of
+	 * that page, and counts its rounds in the middle of it.
+	 */
+	WORK_WANDER,
 };
 
 /* Where the innermost function aims its frame pointer. */

@@ -10,3 +10,6 @@ $(O)/guest/%/vmlinux:
 $(O)/selftests/learn/damage_test $(O)/selftests/learn/cost: $(O)/selftests/learn/saved.o
 
 learn_NEEDS := $(addprefix $(O)/guest/, 6.12/ram 6.12/vmlinux 6.1/vmlinux)
+
+BENCHES += selftests/bench/learning.sh
+BENCH_NEEDS += $(O)/guest/6.1/ram $(O)/guest/6.12/ram $(O)/selftests/learn/cost

@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 
 #include "base/scoped.h"
+#include "guest/kallsyms_layout.h"
 #include "guest/task.h"
 #include "learn/saved.h"
 
@@ -68,15 +69,17 @@ static bool has_rule_for(const struct kernel *kernel, const char *function)
 	return rule && rule->kind == GUESTCC_RULE_CALL && rule->cfa_off == 8;
 }
 
-/* The token table, found without our decoder: it has the digits, and then the capitals. */
+/* The token table, found without our decoder: its digits are followed by others than ASCII's. */
 static uint8_t *find_tokens(struct saved_guest *saved, struct kernel *kernel)
 {
-	static const char letters[] =
-		"A\0B\0C\0D\0E\0F\0G\0H\0I\0J\0K\0L\0M\0N\0O\0P\0Q\0R\0S\0T\0U\0V\0W\0X\0Y\0Z";
-	uint8_t *rodata =
-		saved_guest_at(saved, kernel, kernel->known[SYM_LINUX_BANNER]) - (4 << 20);
+	static const char letters[] = "a\0b\0c\0d\0e\0f\0g\0h\0i";
+	uint8_t *at = saved_guest_at(saved, kernel, kernel->known[SYM_ETEXT] - 1);
+	const uint8_t *end = saved->ram.bytes + saved->ram.size;
 
-	return memmem(rodata, 12 << 20, letters, sizeof(letters));
+	while ((at = memmem(at + 1, end - at - 1, KALLSYMS_DIGITS, sizeof(KALLSYMS_DIGITS))))
+		if (at[21] && memmem(at, 512, letters, sizeof(letters)))
+			return at;
+	return NULL;
 }
 
 TEST_F(guest, a_sound_one_gives_its_release_rules_modules_and_processes)

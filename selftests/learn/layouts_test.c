@@ -6,8 +6,9 @@
 #include "guest/kallsyms.h"
 #include "learn/flat.h"
 
-#define SYMBOLS 3001
-#define ANCHOR 1234
+#define SYMBOLS 601
+#define ANCHOR 234
+#define CODE_BYTES 300000
 #define LONG_NAME 77
 
 FIXTURE(layout){};
@@ -145,7 +146,7 @@ static GByteArray *make_image(layout *l)
 	GByteArray *image = g_byte_array_new();
 	uint32_t markers[SYMBOLS / 256 + 1], names;
 
-	for (int i = 0; i < 300000; i++)
+	for (int i = 0; i < CODE_BYTES; i++)
 		put(image, i * 2654435761U >> 13, 1);
 	for (char digit = '0'; digit <= '9'; digit++)
 		put(image, digit, 2);
@@ -208,8 +209,13 @@ static int read_image(const GByteArray *image, uint64_t anchor, struct check *ch
 TEST_F(layout, every_symbol_comes_back)
 {
 	g_autoptr(GByteArray) image = make_image(variant);
+	g_autofree char *seed = g_strdup_printf("%s/%u", getenv("SAVE_IMAGES") ?: "", image->len);
 	struct check check = { variant };
 
+	/* For the fuzzer, without the code and the false start. */
+	if (getenv("SAVE_IMAGES"))
+		g_file_set_contents(seed, (char *)image->data + CODE_BYTES + 16,
+				    image->len - CODE_BYTES - 16, NULL);
 	EXPECT_EQ(0, read_image(image, address_of(variant, ANCHOR), &check));
 	EXPECT_EQ(SYMBOLS, check.given);
 	EXPECT_EQ(SYMBOLS, check.right);

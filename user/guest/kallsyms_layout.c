@@ -202,9 +202,9 @@ static uint64_t address_of(const struct kallsyms *table, const struct addresses 
 }
 
 /* Places the list before the count or after the index. */
-static bool place_addresses(const struct kallsyms *table, bool after, size_t align,
-			    struct addresses *list)
+static bool place_addresses(const struct kallsyms *table, bool after, struct addresses *list)
 {
+	size_t align = list->encoding == ENCODING_PLACE ? 4 : table->word;
 	bool has_base = list->encoding == ENCODING_RELATIVE || list->encoding == ENCODING_PERCPU;
 	size_t size =
 		(size_t)table->count * (list->encoding == ENCODING_ABSOLUTE ? table->word : 4);
@@ -264,11 +264,10 @@ static bool find_addresses(const struct kallsyms *table, const struct kallsyms_a
 			   struct addresses *list)
 {
 	for (int after = 0; after < 2; after++)
-		for (size_t align = table->word; align >= 4; align -= 4)
-			for (list->encoding = 0; list->encoding < ENCODING_COUNT; list->encoding++)
-				if (place_addresses(table, after, align, list) &&
-				    addresses_fit(table, list, anchor))
-					return true;
+		for (list->encoding = 0; list->encoding < ENCODING_COUNT; list->encoding++)
+			if (place_addresses(table, after, list) &&
+			    addresses_fit(table, list, anchor))
+				return true;
 	return false;
 }
 

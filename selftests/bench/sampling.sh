@@ -1,0 +1,90 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What a sample costs a guest, in instructions, beside perf inside it. Usage: sampling.sh [CASE...]
+#
+# The emulated host has one CPU on which an instruction takes a nanosecond. A guest that times a
+# fixed piece of work therefore sees all that profiling took from it: exit, module and collector.
+# shellcheck disable=SC2016,SC2317 # the guest's shell expands; the cases are called by name
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+BUILD=${BUILD:-$here/../../build}
+[[ $# != 0 ]] || set -- frames kernel tables worst
+[[ ${MODULE:-} ]] || exec "$here/../vm/host" --icount --timeout 3000 --out "$BUILD/out/bench-sampling" -- "$here/sampling.sh" "$@"
+# shellcheck source=selftests/vm/guest.sh
+. "$here/../vm/guest.sh"
+
+HZ=4000
+GUEST_TIMEOUT=100000
+
+# timed COMMAND: the less disturbed of two runs, after a wait for whatever was started before.
+timed() {
+	guest_run "sleep 0.3; $1; $1" | sort -n | head -n 1
+}
+
+# per_sample NANOSECONDS, against $alone
+per_sample() {
+	echo $((($1 - alone) * 1000000 / ($1 / 1000 * HZ)))
+}
+
+# compare TITLE WORK PERF-OPTIONS GUESTCC-OPTIONS
+compare() {
+	local alone idle theirs ours stats
+
+	timed "$2" >/dev/null
+	alone=$(timed "$2")
+	idle=$(per_sample "$(timed "$2")")
+	theirs=$(per_sample "$(timed "perf record -q -B -e cpu-clock -F $HZ $3 -o /tmp/perf.data $2")")
+	# shellcheck disable=SC2086 # options
+	guestcc record -p "$GUEST_PID" -F $HZ $4 -o /dev/shm/bench.data 2>/dev/null &
+	sleep 1
+	timed "$2" >/dev/null
+	ours=$(per_sample "$(timed "$2")")
+	awk '/VmHWM/ { print $2 }' "/proc/$(tr -d ' ' <"/proc/$!/task/$!/children")/status" >peak
+	kill $!
+	wait $!
+	stats=$(guestcc report --stats -i /dev/shm/bench.data)
+	awk -v title="$1" -v idle="$idle" -v theirs="$theirs" -v ours="$ours" -v peak="$(<peak)" \
+		-v our_bytes="$(stat -c %s /dev/shm/bench.data)" -v their_bytes="$(guest_run 'stat -c %s /tmp/perf.data')" \
+		-v their_samples=$((alone / 1000 * HZ / 1000000)) '
+		{ stat[$1] = $2 }
+		END {
+			printf "%s: guestcc %d, perf %d instructions a sample, ratio %.2f (no profiler: %d)\n",
+				title, ours, theirs, ours / theirs, idle
+			printf "    file 1/%d of perf'"'"'s, collector %.1f MiB, %d of %d stacks over budget\n",
+				their_bytes / their_samples / (our_bytes / stat["samples:"]), peak / 1024,
+				stat["end-budget:"], stat["samples:"]
+		}' <<<"$stats"
+	cp /dev/shm/bench.data "${FUNCNAME[1]}.data"
+}
+
+need_guest() {
+	[[ ${GUEST_PID:-} ]] || { guest_start 6.12-cloud --append mitigations=off && sleep 10; }
+}
+
+case_frames() {
+	need_guest
+	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 150000000' -g '--call-graph fp'
+}
+
+case_kernel() {
+	need_guest
+	compare 'system calls' '/opt/kwork calls 12000' -g '--call-graph fp'
+}
+
+case_tables() {
+	need_guest
+	compare 'python by .eh_frame' \
+		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(300)); print(time.monotonic_ns() - t)"' \
+		'--call-graph dwarf' ''
+}
+
+case_worst() {
+	[[ ! ${GUEST_PID:-} ]] || guest_stop
+	GUEST_PID=
+	"$BUILD/selftests/kmod/worst_x86"
+}
+
+for name; do
+	"case_$name"
+done
