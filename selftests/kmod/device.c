@@ -37,12 +37,12 @@ static int32_t roll(GRand *dice, int32_t usual)
 	return g_rand_int(dice) % 16 ? g_rand_int_range(dice, 0, usual) : (int32_t)g_rand_int(dice);
 }
 
-static struct guestcc_rule random_rule(GRand *dice)
+static struct guestcc_rule random_rule(GRand *dice, bool is_64bit)
 {
 	return (struct guestcc_rule){
 		.kind = roll(dice, 4) ? GUESTCC_RULE_CALL : roll(dice, GUESTCC_RULE_KINDS),
 		.cfa = roll(dice, GUESTCC_CFA_KINDS),
-		.cfa_reg = 4 + roll(dice, 4),
+		.cfa_reg = (is_64bit ? 6 : 4) + roll(dice, 2),
 		.pc = roll(dice, 8) ? GUESTCC_SAVED_AT_CFA : roll(dice, GUESTCC_SAVED_KINDS),
 		.fp = roll(dice, GUESTCC_SAVED_KINDS),
 		.aux = roll(dice, GUESTCC_SAVED_KINDS),
@@ -74,7 +74,7 @@ int set_random_plan(int fd, GRand *dice, uint32_t vm, uint64_t code, uint32_t le
 	int handle;
 
 	for (uint32_t i = 0; i < ROWS; i++) {
-		rules[i] = random_rule(dice);
+		rules[i] = random_rule(dice, code >> 32);
 		rows[i] = (struct guestcc_row){ len / ROWS * i, g_rand_int(dice) % ROWS };
 	}
 	for (uint32_t i = 0; i < GUESTCC_TASK_WORDS; i++)

@@ -22,9 +22,9 @@ static uint64_t evil_word(GRand *dice, const struct tinyvm_config *config, uint6
 	uint64_t noise = (uint64_t)g_rand_int(dice) << 32 | g_rand_int(dice);
 	uint64_t within = noise % (TINYVM_WINDOW + 4 * TINYVM_PAGE) & ~7ULL;
 
-	switch (noise >> 60) {
-	case 0 ... 6:
-		return gva + near + (noise % 8192 & ~7ULL);
+	switch (noise >> 58) {
+	default:
+		return gva + near + 16 + (noise % 8192 & ~7ULL);
 	case 7 ... 8:
 		return gva + within;
 	case 9:
@@ -33,7 +33,7 @@ static uint64_t evil_word(GRand *dice, const struct tinyvm_config *config, uint6
 		return gva + (noise >> 40 & 1) * TINYVM_WINDOW - 16 + noise % 32;
 	case 11 ... 13:
 		return ((gpa + within - 2 * TINYVM_PAGE) & ~0xfffULL) | (noise >> 40 & 0xfe) | 1;
-	default:
+	case 14:
 		return noise;
 	}
 }
@@ -102,7 +102,7 @@ static void sample_until(struct tinyvm *vm, struct session *session, uint64_t wa
 	while (verdict->samples < wanted && tinyvm_is_running(vm)) {
 		GQueue batches;
 
-		set_random_plan(session->fd, dice, g_rand_int(dice) % 4 ? first_vm(session) : 0,
+		set_random_plan(session->fd, dice, g_rand_int(dice) % 3 ? first_vm(session) : 0,
 				tinyvm_x86_window_gva(&vm->config), TINYVM_WINDOW);
 		usleep(30000);
 		drain_take(&drain, &batches);
@@ -150,6 +150,7 @@ TEST_F_TIMEOUT(hostile, no_read_leaves_its_ram_and_no_sample_outgrows_its_limits
 	TH_LOG("%lu samples, of %lu words, ended for %lu reasons", verdict.samples, verdict.frames,
 	       reasons);
 	EXPECT_GE(verdict.samples, wanted);
+	EXPECT_GE(verdict.frames, 3 * verdict.samples);
 	EXPECT_GE(reasons, 7);
 	EXPECT_EQ(0, verdict.outside);
 	EXPECT_EQ(0, verdict.too_long);

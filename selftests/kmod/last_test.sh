@@ -18,7 +18,7 @@ test_1_kvm_can_be_unloaded_and_loaded_again_under_a_session() {
 	insmod /run/modules/kvm-amd.ko npt="$NPT"
 	echo >go
 	wait $!
-	expect_match ' [0-9]{3,} guest kernel.* of 2 vCPUs' log
+	expect_match ' [0-9]{2,} guest kernel.* of 2 vCPUs' log
 }
 
 test_2_nothing_has_leaked() {

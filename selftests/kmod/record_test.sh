@@ -103,7 +103,7 @@ test_rmmod_is_refused_while_recording_and_works_after_it() {
 	kill -0 "$VM"
 	guestcc record -p "$VM" -d 0.1 -o flat.data 2>log || true
 	insmod "$MODULE"
-	expect_match 'module is not loaded.*(insmod|modprobe)' log
+	expect_match 'module is not loaded.*guestcc doctor' log
 	(($(stat_of samples) > 50))
 }
 

@@ -150,9 +150,7 @@ void tinyvm_arch_build(struct tinyvm_machine *machine)
 	const struct tinyvm_config *config = machine->config;
 	const struct mode *mode = mode_of(config);
 	const struct guest_code *code = code_of(mode);
-	uint64_t unused = ROOT,
-		 mapped = TINYVM_WINDOW +
-			  (mode->page_shift == 12 ? EXTRA_UNMAPPED * TINYVM_PAGE : 0);
+	uint64_t unused = ROOT, mapped = TINYVM_WINDOW + EXTRA_UNMAPPED * TINYVM_PAGE;
 	uint64_t record[2] = { config->fp == FP_CYCLE ? extra_gva(config, EXTRA_UNVISITED) : 0,
 			       TINYVM_FAKE_RETURN };
 

@@ -64,3 +64,39 @@ scene_two_vms() {
 	kill "${pids[@]}"
 	GUEST_PID=
 }
+
+# monitor SOCKET COMMAND: tells a QEMU of ours to do something.
+monitor() {
+	echo "$2" >"$1.in"
+}
+
+# A vCPU is added, the guest is reset and boots again, and then it moves to another QEMU.
+scene_upheavals() {
+	local target
+
+	mkfifo /dev/shm/monitor.{in,out}
+	guest_start "$GUEST" -- -smp 1,maxcpus=2 -monitor pipe:/dev/shm/monitor
+	cat /dev/shm/monitor.out >monitor.log &
+	guestcc record --all -F 199 -o upheavals.data 2>upheavals.log &
+	RECORDER=$! RECORDING=upheavals
+	monitor /dev/shm/monitor 'device_add host-x86_64-cpu,socket-id=0,core-id=1,thread-id=0'
+	guest_run 'until echo 1 >/sys/devices/system/cpu/cpu1/online; do sleep 1; done 2>/dev/null'
+	guest_run 'taskset 2 /opt/kwork calls 4000; cp /proc/kallsyms /tmp/first' >/dev/null
+	guest_fetch first
+	monitor /dev/shm/monitor system_reset
+	guest_await
+	guest_run '/opt/kwork calls 4000; cp /proc/kallsyms /tmp/second' >/dev/null
+	guest_fetch second
+	work '/opt/chain-alpha spin 0'
+	"${GUEST_QEMU[@]/pipe:\/dev\/shm\/monitor/none}" -device host-x86_64-cpu,socket-id=0,core-id=1,thread-id=0 \
+		-pidfile /dev/shm/target.pid -incoming unix:/dev/shm/migration &
+	target=$!
+	until [[ -e /dev/shm/migration ]]; do sleep 0.5; done
+	monitor /dev/shm/monitor 'migrate unix:/dev/shm/migration'
+	until guestcc report --stats -i upheavals.data --vm $target 2>/dev/null | grep -qE '^guest-user: [0-9]{3}'; do
+		sleep 2
+	done
+	stop_after 3
+	kill "$GUEST_PID" $target
+	GUEST_PID=
+}
