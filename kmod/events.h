@@ -13,7 +13,7 @@ struct guestcc_events {
 	struct guestcc_event {
 		struct task_struct *task; /* held only while the counters are made */
 		struct perf_event *counter;
-	} *list;
+	} * list;
 	unsigned int count;
 };
 

@@ -37,13 +37,15 @@ void guestcc_planner_destroy(struct guestcc_planner *planner)
 
 long guestcc_planner_add_table(struct guestcc_planner *planner, const struct guestcc_table *args)
 {
-	struct guestcc_code *code = guestcc_code_load(args, GUESTCC_MAX_TABLE_BYTES - planner->bytes);
+	struct guestcc_code *code =
+		guestcc_code_load(args, GUESTCC_MAX_TABLE_BYTES - planner->bytes);
 	u32 handle;
 	int ret;
 
 	if (IS_ERR(code))
 		return PTR_ERR(code);
-	ret = xa_alloc(&planner->tables, &handle, code, XA_LIMIT(1, GUESTCC_MAX_TABLES), GFP_KERNEL);
+	ret = xa_alloc(&planner->tables, &handle, code, XA_LIMIT(1, GUESTCC_MAX_TABLES),
+		       GFP_KERNEL);
 	if (ret) {
 		guestcc_code_free(code);
 		return ret;
@@ -117,8 +119,8 @@ static int compare_pc(const void *key, const void *element)
 
 const struct guestcc_code *guestcc_plan_find(const struct guestcc_live_plan *plan, u64 pc)
 {
-	struct guestcc_code *const *code = __inline_bsearch(
-		&pc, plan->code, plan->args.table_count, sizeof(*plan->code), compare_pc);
+	struct guestcc_code *const *code = __inline_bsearch(&pc, plan->code, plan->args.table_count,
+							    sizeof(*plan->code), compare_pc);
 
 	return code ? *code : NULL;
 }

@@ -46,7 +46,8 @@ struct guestcc_code *guestcc_code_load(const struct guestcc_table *args, size_t 
 	u64 bytes;
 	int ret;
 
-	if (!args->len || args->len > GUESTCC_MAX_TABLE_SPAN || args->start + args->len < args->start)
+	if (!args->len || args->len > GUESTCC_MAX_TABLE_SPAN ||
+	    args->start + args->len < args->start)
 		return ERR_PTR(-EINVAL);
 	bytes = struct_size(code, rows_before, blocks + 1) +
 		(u64)args->row_count * sizeof(*code->rows) +

@@ -126,7 +126,7 @@ static void scribble_on_control(GRand *dice, int fd)
 
 static void call_with_noise(GRand *dice, int fd)
 {
-	uint64_t args[40], buffer[1024];
+	uint64_t args[40], buffer[1024] = {};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(args); i++) {
 		uint64_t choices[] = { 0, 0, (uintptr_t)buffer, g_rand_int(dice) % 16,

@@ -58,7 +58,7 @@ static void map_page(const char *page)
 
 int main(void)
 {
-	uint64_t size = (_end - __executable_start + PAGE - 1) & -PAGE;
+	uint64_t size = ((uintptr_t)_end - (uintptr_t)__executable_start + PAGE - 1) & -PAGE;
 	struct kvm_userspace_memory_region image = { 0, 0, IMAGE_GPA, size,
 						     (uintptr_t)__executable_start };
 	struct kvm_regs regs = { .rip = (uintptr_t)guest_main,

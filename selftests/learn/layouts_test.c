@@ -201,7 +201,7 @@ static int read_image(const GByteArray *image, uint64_t anchor, struct check *ch
 	struct error err;
 
 	flat_ram_init(&flat, image->data, text_of(check->layout), image->len);
-	guest_space_init(&space, &flat.ram, &(struct guestcc_paging){}, check->layout->word);
+	guest_space_init(&space, &flat.ram, &(struct guestcc_paging){ 0 }, check->layout->word);
 	return guest_kallsyms_read(&space, &wanted, &(struct symbol_sink){ check_symbol, check },
 				   canaries, &err);
 }

@@ -101,8 +101,9 @@ int guestcc_arch_find_task(const struct guestcc_cpu *cpu, const struct guestcc_r
 	u64 gdt;
 	int end = guestcc_translate(virt, cpu->anchor, &gdt);
 
-	return end ?: guestcc_memory_read(virt->physical, gdt + recipe->current_offset,
-					  recipe->word_size, task);
+	return end   ?:
+		       guestcc_memory_read(virt->physical, gdt + recipe->current_offset,
+					   recipe->word_size, task);
 }
 
 void guestcc_arch_get_tsc(struct kvm_vcpu *vcpu, u64 *offset, u64 *ratio)
