@@ -17,6 +17,7 @@ test_functions_have_self_and_total_and_recursion_counts_once() {
 	expect_match '^ +20.00% +20.00%  guest kernel +copy$' out
 	expect_match '^ +0.00% +15.00%  guest user +sort$' out
 	expect_match '^ +40.00% +parse < serve < main < nginx$' out
+	expect_match '^20% of the stacks end early, most with "no-rule"' out
 	expect_match '^Note: no BTF in this guest$' out
 	guestcc report --children -n 1 >out
 	expect_match '95.00%  guest user +main$' out

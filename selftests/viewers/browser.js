@@ -85,10 +85,15 @@ const checks = {
 		assert.equal(await summary(page), "0 samples");
 	},
 
-	// Prints the milliseconds from opening the page to its first picture.
+	// Prints how long it takes from opening the page to its first picture.
 	async time(page) {
+		const session = await page.context().newCDPSession(page);
+		await session.send("Performance.enable");
 		await page.goto(pathToFileURL(file).href);
-		console.log(Math.round(await page.evaluate(() => performance.getEntriesByName("drawn")[0].startTime)));
+		const wall = await page.evaluate(() => performance.getEntriesByName("drawn")[0].startTime);
+		const { metrics } = await session.send("Performance.getMetrics");
+		const cpu = metrics.find(metric => metric.name === "ThreadTime").value;
+		console.log(`${(wall / 1000).toFixed(2)} s, with ${cpu.toFixed(2)} s of CPU on its main thread`);
 	},
 
 	// Prints the text of speedscope's table of functions, for its first profile.

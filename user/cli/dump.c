@@ -72,16 +72,15 @@ static int start(struct collect_client *client, struct profile *profile, struct 
 
 static void print_frame(const struct profile *profile, const struct frame *frame)
 {
-	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
-	g_autofree char *name = label_frame(profile, frame),
-			*object = label_printable(basename(path));
+	g_autofree char *name = label_frame(profile, frame), *object = label_object(profile, frame);
 
 	printf("    %-12s  %s", label_space(frame->space), name);
 	if (frame->flags & FRAME_INLINED)
 		fputs(" (inlined)", stdout);
 	else if (frame->name && frame->space != SPACE_EXIT)
-		printf(*object == '[' || !*object ? "+0x%x  %s" : "+0x%x  (%s)", frame->name_off,
-		       object);
+		printf("+0x%x", frame->name_off);
+	if (frame->name && *object)
+		printf(*object == '[' ? "  %s" : "  (%s)", object);
 	putchar('\n');
 }
 

@@ -83,6 +83,7 @@ static int print_report(const struct report *r, const char *path, struct tally *
 		tally_choose(tally, g_array_index(events, uint32_t, i));
 		found += print_event(r, path, tally);
 	}
+	report_short_stacks(stdout, tally);
 	for (unsigned int i = 0; i < tally->notes->len; i++) {
 		g_autofree char *note = label_printable(tally->notes->pdata[i]);
 

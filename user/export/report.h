@@ -20,6 +20,8 @@ void report_costs(FILE *out, const struct calltree *tree, const GArray *costs, c
 void report_neighbours(FILE *out, const struct calltree *tree, const struct cost *cost,
 		       unsigned int lines);
 void report_hottest_stacks(FILE *out, const struct calltree *tree);
+/* A line, if many stacks lack their outer frames. */
+void report_short_stacks(FILE *out, const struct tally *tally);
 
 /* "name: value" lines, for all events together. */
 void report_stats(FILE *out, const struct tally *tally);

@@ -32,6 +32,7 @@ static void print_findings(FILE *out, const char *vm, const struct vcpu_shares *
 		[ACTIVITY_HALT_POLL] =
 			"the host polls for it to wake from short halts (halt_poll_ns)",
 		[ACTIVITY_VMM] = "the VMM works for it, as when emulating a device",
+		[SHARE_LOST] = "its samples are lost; a lower -F loses fewer",
 		[SHARE_WAITING] = "it waits for a host CPU: the host is overcommitted",
 	};
 	const struct vcpu_shares *worst[SHARE_COUNT];
@@ -93,6 +94,32 @@ void report_vcpus(FILE *out, const struct tally *tally)
 		print_findings(out, roster_vm(&roster, vcpus[first].vm), vcpus + first,
 			       end - first);
 	}
+}
+
+/* These say that the stack is as long as it can be, or as was asked for. */
+static bool ends_whole(enum guestcc_end end)
+{
+	return end == GUESTCC_END_UNKNOWN || end == GUESTCC_END_ROOT || end == GUESTCC_END_NULL ||
+	       end == GUESTCC_END_USER_BOUNDARY || end == GUESTCC_END_NOT_ASKED;
+}
+
+void report_short_stacks(FILE *out, const struct tally *tally)
+{
+	uint64_t all = 0, cut = 0, most = 0;
+	enum guestcc_end reason = 0;
+
+	for (int end = 0; end < GUESTCC_END_COUNT; end++) {
+		all += tally->ends[end];
+		if (ends_whole(end))
+			continue;
+		cut += tally->ends[end];
+		if (tally->ends[end] > most)
+			most = tally->ends[reason = end];
+	}
+	if (cut && cut >= NOTABLE_FROM * all)
+		fprintf(out,
+			"\n%.0f%% of the stacks end early, most with \"%s\", so callers' totals are low.\n",
+			percent(cut, all), label_end(reason));
 }
 
 static void print_stat(FILE *out, const char *prefix, const char *name, uint64_t value)

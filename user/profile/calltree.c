@@ -42,9 +42,8 @@ static uint32_t add_call(struct calltree *tree, uint32_t parent, uint32_t functi
 static uint32_t add_frame(struct calltree *tree, const struct profile *source, uint32_t id)
 {
 	const struct frame *frame = profile_frame(source, id);
-	const char *path = profile_string(source, profile_object(source, frame->object)->path);
 	g_autofree char *name = id ? label_frame(source, frame) : g_strdup("[unknown]");
-	g_autofree char *object = label_printable(basename(path));
+	g_autofree char *object = label_object(source, frame);
 	g_autofree char *reason =
 		frame->space == SPACE_EXIT ? g_strconcat("exit:", name, NULL) : NULL;
 

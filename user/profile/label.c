@@ -43,6 +43,13 @@ char *label_frame(const struct profile *profile, const struct frame *frame)
 	return g_strdup_printf("%s+0x%" PRIx64, file, frame->object_addr - off);
 }
 
+char *label_object(const struct profile *profile, const struct frame *frame)
+{
+	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
+
+	return label_printable(g_str_has_suffix(path, "kernel.kallsyms]") ? "" : basename(path));
+}
+
 char *label_vm(const struct profile *profile, uint32_t id)
 {
 	const struct vm *vm = profile_vm(profile, id);

@@ -13,6 +13,8 @@ char *label_printable(const char *text);
 
 /* The function's name; else "object+0xADDR"; else the bare address. */
 char *label_frame(const struct profile *profile, const struct frame *frame);
+/* The file without its folder; empty for a kernel, which the frame's space says well enough. */
+char *label_object(const struct profile *profile, const struct frame *frame);
 /* The VM's name; else "vm-PID"; "host" for VM 0. */
 char *label_vm(const struct profile *profile, uint32_t vm);
 
