@@ -13,8 +13,8 @@ scene_chains() {
 PROGRAMS=(
 	'python3 -S -c "while 1: sorted(map(str, range(999)))"'
 	'perl -e "while (1) { my %h = map { \$_, 1 } 1 .. 999; join q(), sort keys %h }"'
-	'sh -c "exec xz -T1 </dev/vda"'
-	'sh -c "exec gzip </dev/urandom"'
+	'sh -c "exec /usr/bin/xz -T1 </dev/vda"'
+	'sh -c "exec /usr/bin/gzip </dev/urandom"'
 	'/opt/threads'
 	'/opt/plain32 spin 0'
 )
