@@ -9,7 +9,7 @@ set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 BUILD=${BUILD:-$here/../../build}
-[[ $# != 0 ]] || set -- frames kernel tables worst
+[[ $# != 0 ]] || set -- frames kernel tables top worst
 [[ ${MODULE:-} ]] || exec "$here/../vm/host" --icount --timeout 3000 --out "$BUILD/out/bench-sampling" -- "$here/sampling.sh" "$@"
 # shellcheck source=selftests/vm/guest.sh
 . "$here/../vm/guest.sh"
@@ -77,6 +77,23 @@ case_tables() {
 	compare 'python by .eh_frame' \
 		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(300)); print(time.monotonic_ns() - t)"' \
 		'--call-graph dwarf' ''
+}
+
+# top updates twice a second here, four times as often as it does by default.
+case_top() {
+	local work='/opt/kwork calls 40000' alone command costs=()
+
+	need_guest
+	alone=$(timed "$work")
+	for command in 'record -o /dev/shm/bench.data' 'top --stdio --delay 0.5'; do
+		# shellcheck disable=SC2086 # options
+		guestcc $command -p "$GUEST_PID" -F $HZ --call-graph fp >/dev/null 2>&1 &
+		sleep 1
+		costs+=("$(per_sample "$(guest_run "$work >/dev/null; $work")")")
+		kill $!
+		wait $!
+	done
+	echo "top ${costs[1]}, record ${costs[0]} instructions a sample, ratio $((costs[1] * 100 / costs[0]))%"
 }
 
 case_worst() {

@@ -79,7 +79,7 @@ test_every_format_takes_an_empty_recording() {
 
 test_a_failed_export_loses_nothing() {
 	record_web
-	record_web other.data
+	cp guestcc.data other.data
 	cp other.data before
 	expect_refusal 1 'also the input' guestcc export -o ./guestcc.data
 	expect_refusal 1 'other.data is a recording' guestcc export -o other.data

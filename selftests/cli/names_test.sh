@@ -125,6 +125,8 @@ test_each_wrong_symbol_file_gets_one_line_that_says_what_to_do() {
 	expect_refusal 1 'every address in zeros is zero; .*root' guestcc report --guestkallsyms zeros
 	expect_refusal 1 'nuls has no line like' guestcc report --guestkallsyms nuls
 	expect_refusal 1 'no line like' guestcc report --guestkallsyms /dev/zero
+	expect_refusal 1 'CR alone; convert' guestcc report --guestkallsyms <(tr '\n' '\r' <syms)
+	expect_refusal 0 'empty is empty; .*cat' guestcc report --guestmodules empty
 	expect_refusal 1 'UTF-16; convert' guestcc report --guestkallsyms wide
 	expect_refusal 1 'is an ELF file.*--guestvmlinux' guestcc report --guestkallsyms prog
 	expect_refusal 1 'no line like those of /proc/modules' guestcc report --guestmodules syms

@@ -8,7 +8,7 @@ PATH=$BUILD/selftests/cli:$PATH
 
 # One VM, 1000 samples a millisecond apart from 100 s on.
 record_web() {
-	mkrecording "${1:-guestcc.data}" <<-'END'
+	mkrecording guestcc.data <<-'END'
 		vm web1 4242
 		task nginx 310
 		400 guest-user u:main u:serve u:parse
@@ -29,7 +29,7 @@ record_web() {
 
 # Two VMs, with names made to break whatever shows them: 100 samples.
 record_hostile() {
-	mkrecording "${1:-guestcc.data}" <<-'END'
+	mkrecording guestcc.data <<-'END'
 		vm a<b>&"c' 1
 		task </script><script>window.pwned=1</script> 5
 		10 guest-user u:semi;colon u:<img\040src=x\040onerror=window.pwned=1>
@@ -43,7 +43,7 @@ record_hostile() {
 
 # Traced calls: each stack lasts for its weight in nanoseconds.
 record_calls() {
-	mkrecording "${1:-guestcc.data}" <<-'END'
+	mkrecording guestcc.data <<-'END'
 		event calls 2 0
 		vm web1 4242
 		task nginx 310

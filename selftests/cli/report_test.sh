@@ -87,7 +87,7 @@ test_events_are_never_added_together() {
 		'2 guest-user u:g' | mkrecording guestcc.data
 	guestcc report >out
 	expect_match ': 3 samples of cpu-clock' out
-	expect_match ': 1000 instructions of instructions' out
+	expect_match ': 1000 instructions in ' out
 	expect_eq 'a;f 3' "$(guestcc export 2>err)"
 	expect_match 'commonest of 2 events' err
 	expect_eq 'a;g 1000' "$(guestcc export --event instructions)"

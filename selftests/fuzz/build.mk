@@ -14,3 +14,4 @@ fuzzers:
 fuzz_NEEDS := fuzzers $(O)/selftests/learn/layouts_test
 fuzz_TESTS := selftests/fuzz/run@4
 LONG_TESTS += $(FUZZERS:%=selftests/fuzz/run@600@%)
+fuzz_NEEDS += $(O)/selftests/cli/mkrecording

@@ -32,7 +32,7 @@ static void write_everything(struct tally *tally, FILE *out)
 
 static void decode(const uint8_t *data, size_t size, struct profile *profile, struct sink *sink)
 {
-	SCOPED(recording_decoder) decoder = { profile, &(struct names){}, sink };
+	SCOPED(recording_decoder) decoder = { profile, &(struct names){ 0 }, sink };
 	struct error err;
 
 	recording_decode(&decoder, data, size, &err);
@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	decode(data, size, &profile, &tally.sink);
 	decode(data, size, &profile, &script.sink);
 	if (!write_full(fd, data, size) && !lseek(fd, 0, SEEK_SET))
-		recording_read(fd, "input", &profile, &(struct names){}, &tally.sink, &err);
+		recording_read(fd, "input", &profile, &(struct names){ 0 }, &tally.sink, &err);
 	write_everything(&tally, out);
 	return 0;
 }

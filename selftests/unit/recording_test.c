@@ -144,7 +144,7 @@ static int record(int fd, struct transcript *truth, int count, int per_chunk, st
 static int replay(int fd, struct transcript *heard, struct error *err)
 {
 	lseek(fd, RECORDING_MAGIC_SIZE, SEEK_SET);
-	return recording_read(fd, "in", &heard->profile, &(struct names){}, &heard->sink, err);
+	return recording_read(fd, "in", &heard->profile, &(struct names){ 0 }, &heard->sink, err);
 }
 
 TEST(every_field_comes_back_across_chunks_and_emptied_profiles)

@@ -82,7 +82,8 @@ static int add_uint(const struct opt *opt, const char *arg, struct error *err)
 	return ret;
 }
 
-static int add_each(const struct opt *opt, const char *arg, typeof(opt->set) add, struct error *err)
+static int add_each(const struct opt *opt, const char *arg,
+		    int (*add)(const struct opt *, const char *, struct error *), struct error *err)
 {
 	g_auto(GStrv) words = g_strsplit(arg, ",", 0);
 	int ret = *words ? 0 : add(opt, arg, err);

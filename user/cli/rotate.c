@@ -103,7 +103,7 @@ static int convert_to_pprof(struct rotation *r, struct error *err)
 
 	tally_start(&tally, &profile, false);
 	lseek(r->scratch, RECORDING_MAGIC_SIZE, SEEK_SET);
-	ret = recording_read(r->scratch, r->part, &profile, &(struct names){}, &tally.sink, err);
+	ret = recording_read(r->scratch, r->part, &profile, &(struct names){ 0 }, &tally.sink, err);
 	if (ret)
 		return ret;
 	tally_choose_main(&tally);

@@ -66,7 +66,7 @@ bool thread_event_next(struct thread_event *event, struct thread_tick *tick)
 
 	/* This acquire and the release below pair with the kernel's in perf_output_put_handle(). */
 	while (page->data_tail != __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE)) {
-		uint64_t words[sizeof(*tick) / 8];
+		uint64_t words[sizeof(*tick) / 8] = {};
 
 		for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 			words[i] = word_at(page, page->data_tail + 8 * i);

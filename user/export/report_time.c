@@ -17,8 +17,9 @@ void report_headline(FILE *out, const struct tally *tally)
 
 	for (uint32_t i = 0; i < tally->vcpu_times->len; i++)
 		span = MAX(span, g_array_index(tally->vcpu_times, struct vcpu_time, i).wall_ns);
-	fprintf(out, "%" PRIu64 " %s%s%s", tally->weight, label_unit(event->unit),
-		*name ? " of " : "", name);
+	fprintf(out, "%" PRIu64 " %s", tally->weight, label_unit(event->unit));
+	if (*name && event->unit == UNIT_SAMPLES)
+		fprintf(out, " of %s", name);
 	if (span)
 		fprintf(out, " in %.*f s", span < 100000000 ? 6 : 2, span / 1e9);
 }

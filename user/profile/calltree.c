@@ -14,7 +14,8 @@ static struct call *memo_fit(struct memo *memo, uint32_t last)
 		if (memo->len)
 			memcpy(wider, memo->of, memo->len * sizeof(*wider));
 		g_free(memo->of);
-		*memo = (struct memo){ wider, len };
+		memo->of = wider;
+		memo->len = len;
 	}
 	return memo->of;
 }

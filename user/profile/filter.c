@@ -33,8 +33,11 @@ static bool event_passes(const struct filter *f, uint32_t id)
 static bool remembered(const struct filter *f, GByteArray *verdicts, uint32_t id,
 		       bool (*passes)(const struct filter *f, uint32_t id))
 {
-	while (verdicts->len <= id)
-		g_byte_array_append(verdicts, &(uint8_t){ passes(f, verdicts->len) }, 1);
+	while (verdicts->len <= id) {
+		uint8_t verdict = passes(f, verdicts->len);
+
+		g_byte_array_append(verdicts, &verdict, 1);
+	}
 	return verdicts->data[id];
 }
 

@@ -37,7 +37,7 @@ char *label_frame(const struct profile *profile, const struct frame *frame)
 
 	if (frame->name)
 		return label_printable(profile_string(profile, frame->name));
-	if (!*path)
+	if (!*path || (*path == '[' && frame->object_addr == frame->addr))
 		return g_strdup_printf("0x%" PRIx64, frame->addr - off);
 	file = label_printable(slash ? slash + 1 : path);
 	return g_strdup_printf("%s+0x%" PRIx64, file, frame->object_addr - off);

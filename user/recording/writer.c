@@ -256,7 +256,8 @@ int recording_writer_start(struct recording_writer *w, const struct profile *pro
 	if (!w->zstd)
 		return fail(err, ENOMEM, "no memory to compress %s", name);
 	w->next = w->records;
-	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, 1);
+	/* Entropy coding would save a quarter of the bytes, for half again the instructions. */
+	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, -1);
 	ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_checksumFlag, 1);
 	write_bytes(w, &header, sizeof(header));
 	return status(w, err);

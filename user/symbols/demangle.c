@@ -26,7 +26,8 @@ static void output_append(const char *text, size_t len, void *ctx)
 	out->buf[out->len] = '\0';
 }
 
-static bool demangle_with(typeof(rust_demangle_callback) *demangler, const char *name, char *buf)
+static bool demangle_with(int (*demangler)(const char *, int, demangle_callbackref, void *),
+			  const char *name, char *buf)
 {
 	struct output out = { .buf = buf };
 

@@ -88,6 +88,10 @@ static int check_first_line(const struct listing *listing, const char *line, str
 		return fail(err, EINVAL,
 			    "%s is in UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'",
 			    listing->name);
+	if (!strchr(line, '\n') && strchr(line, '\r') != strrchr(line, '\r'))
+		return fail(err, EINVAL,
+			    "%s ends its lines with CR alone; convert it with \"tr '\\r' '\\n'\"",
+			    listing->name);
 	return 0;
 }
 

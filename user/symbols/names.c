@@ -120,6 +120,10 @@ int names_load(struct names *names, const struct name_options *options,
 	symtab_address_of(&names->kallsyms, "_stext", &names->stext);
 	if (!ret && options->modules)
 		ret = kernel_modules_load(names->modules, options->modules, err);
+	if (!ret && options->modules && !names->modules->len)
+		notice(notices,
+		       "%s is empty; if the guest has modules, copy /proc/modules with cat",
+		       options->modules);
 	if (!ret && options->vmlinux)
 		ret = load_vmlinux(names, options->vmlinux, err);
 	if (!ret)
