@@ -77,13 +77,19 @@ test_every_format_takes_an_empty_recording() {
 	xmllint --noout svg
 }
 
-test_a_failed_export_loses_nothing() {
+test_an_export_loses_nothing_even_when_it_fails() {
 	record_web
 	cp guestcc.data other.data
 	cp other.data before
 	expect_refusal 1 'also the input' guestcc export -o ./guestcc.data
 	expect_refusal 1 'other.data is a recording' guestcc export -o other.data
 	cmp before other.data
+	guestcc export -o perf.data
+	chmod 600 perf.data
+	cp perf.data before
+	guestcc export -o perf.data --vcpu 1
+	cmp before perf.data.old
+	expect_eq 600 "$(stat -c %a perf.data)"
 	echo '1 guest-user u:f' | mkrecording guestcc.data
 	echo earlier >a.html
 	expect_refusal 1 'cannot write a.html' bash -c 'ulimit -f 2; guestcc export -o a.html'

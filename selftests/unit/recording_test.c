@@ -239,6 +239,24 @@ TEST(a_stack_past_the_limit_is_refused)
 	EXPECT_NE(NULL, strstr(err.text, "deeper than the limit of 16384"));
 }
 
+TEST(reading_stops_when_the_tables_pass_their_limit)
+{
+	SCOPED(transcript) truth = TRANSCRIPT, heard = TRANSCRIPT;
+	SCOPED(recording_writer) w = {};
+	int fd = memfd_create("recording", 0);
+	struct sample sample = {};
+	struct error err;
+
+	sample.task = profile_add_task(
+		&truth.profile,
+		&(struct task){ .comm = profile_add_string(&truth.profile, "straw") });
+	ASSERT_EQ(0, recording_writer_start(&w, &truth.profile, fd, "out", &err));
+	ASSERT_EQ(0, w.sink.sample(&w.sink, &sample, &err) ?: recording_writer_finish(&w, &err));
+	heard.profile.text_bytes = RECORDING_MEMORY_MAX; /* as if earlier chunks had filled it */
+	ASSERT_EQ(-EBADMSG, replay(fd, &heard, &err));
+	EXPECT_NE(NULL, strstr(err.text, "more than 1 GiB"));
+}
+
 TEST(creating_keeps_the_earlier_file_and_follows_no_link)
 {
 	g_autofree char *dir = g_dir_make_tmp(NULL, NULL), *text = NULL;

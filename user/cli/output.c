@@ -6,21 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
+#include "perfdata/file.h"
 #include "recording/reader.h"
 
-/* A recording cannot be made again, and "-o" in place of "-i" is an easy slip. */
-static bool is_recording(const char *path)
+static bool starts_with(const char *path, bool (*is_magic)(const void *head, size_t len))
 {
-	char magic[RECORDING_MAGIC_SIZE];
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	bool found = fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
-		     recording_has_magic(magic, sizeof(magic));
+	SCOPED_FD fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char head[RECORDING_MAGIC_SIZE];
 
-	if (fd >= 0)
-		close(fd);
-	return found;
+	return fd >= 0 && read(fd, head, sizeof(head)) == sizeof(head) &&
+	       is_magic(head, sizeof(head));
 }
 
+/* A recording cannot be made again, and "-o" in place of "-i" is an easy slip. */
 int output_check(const char *path, const char *input, struct error *err)
 {
 	struct stat to, from;
@@ -29,14 +28,14 @@ int output_check(const char *path, const char *input, struct error *err)
 		return 0;
 	if (!stat(input, &from) && to.st_dev == from.st_dev && to.st_ino == from.st_ino)
 		return fail(err, EINVAL, "%s is also the input; name another file with -o", path);
-	if (is_recording(path))
+	if (starts_with(path, recording_has_magic))
 		return fail(err, EEXIST, "%s is a recording; name another file with -o", path);
 	return 0;
 }
 
 int output_open(struct output *out, const char *path, int mode, struct error *err)
 {
-	struct stat st;
+	struct stat st = { .st_mode = S_IFREG | mode };
 	int fd;
 
 	*out = (struct output){ stdout };
@@ -47,7 +46,7 @@ int output_open(struct output *out, const char *path, int mode, struct error *er
 		fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
 	} else {
 		out->draft = g_strconcat(path, ".XXXXXX", NULL);
-		fd = g_mkstemp_full(out->draft, O_RDWR | O_CLOEXEC, mode);
+		fd = g_mkstemp_full(out->draft, O_RDWR | O_CLOEXEC, mode & st.st_mode);
 	}
 	out->stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (out->stream)
@@ -57,6 +56,16 @@ int output_open(struct output *out, const char *path, int mode, struct error *er
 	return fd;
 }
 
+/* A perf.data may be a recording too, so it is kept, as perf keeps it. */
+static int put_in_place(const struct output *out)
+{
+	g_autofree char *old = g_strconcat(out->path, ".old", NULL);
+
+	if (starts_with(out->path, perf_is_magic) && rename(out->path, old))
+		return -1;
+	return rename(out->draft, out->path);
+}
+
 int output_commit(struct output *out, struct error *err)
 {
 	bool failed;
@@ -64,8 +73,7 @@ int output_commit(struct output *out, struct error *err)
 	if (!out->path)
 		return 0; /* main() checks standard output */
 	failed = ferror(out->stream);
-	if (fclose(g_steal_pointer(&out->stream)) || failed ||
-	    (out->draft && rename(out->draft, out->path)))
+	if (fclose(g_steal_pointer(&out->stream)) || failed || (out->draft && put_in_place(out)))
 		return fail_errno(err, "cannot write %s", out->path);
 	g_clear_pointer(&out->draft, g_free);
 	return 0;

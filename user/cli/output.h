@@ -16,7 +16,7 @@ struct output {
 
 /* Fails if @path is the file @input. */
 int output_check(const char *path, const char *input, struct error *err);
-/* NULL and "-" are standard output. */
+/* NULL and "-" are standard output. The file is no more open to others than one that it replaces. */
 int output_open(struct output *out, const char *path, int mode, struct error *err);
 int output_commit(struct output *out, struct error *err);
 /* Removes a draft that was not committed. */

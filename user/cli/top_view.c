@@ -36,7 +36,7 @@ void top_view_update(struct top_view *top, struct tally *tally)
 	size_t len;
 	FILE *out;
 
-	if (top->tree.node_count > NODES_MAX)
+	if (top->tree.node_count + top->tree.functions.last > NODES_MAX)
 		start_tree_afresh(top);
 	tally_choose_main(tally);
 	calltree_weigh(&top->tree, tally, SIDE_NOW);

@@ -3,6 +3,8 @@
 
 #define ROW_KEY offsetof(struct row, samples)
 #define NOTES_MAX 100
+#define ROWS_MAX 50000000
+#define TICKS_MAX 150000000
 
 static int tally_sample(struct sink *sink, const struct sample *s, struct error *err)
 {
@@ -10,6 +12,11 @@ static int tally_sample(struct sink *sink, const struct sample *s, struct error 
 	struct row key = { s->event, s->task, s->stack, s->vcpu, s->activity }, *row;
 	uint32_t index = intern_add(&t->row_ids, &key, ROW_KEY);
 
+	if (index > ROWS_MAX || (t->ticks && t->ticks->len == TICKS_MAX))
+		return fail(err, E2BIG,
+			    "there are more than %d %s; take a part with --time or --vm",
+			    index > ROWS_MAX ? ROWS_MAX : TICKS_MAX,
+			    index > ROWS_MAX ? "kinds of sample" : "samples for a time axis");
 	if (index == t->rows->len)
 		g_array_append_val(t->rows, key);
 	row = &g_array_index(t->rows, struct row, index);

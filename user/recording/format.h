@@ -13,6 +13,7 @@
 #define RECORDING_STRING_MAX 16384
 #define RECORDING_DEPTH_MAX 16384
 #define RECORDING_TABLE_MAX (1 << 26) /* entries of one kind, between two RECORD_FORGET */
+#define RECORDING_MEMORY_MAX (1U << 30) /* bytes that the tables of a whole file may come to */
 
 enum record {
 	RECORD_END,

@@ -75,6 +75,12 @@ static int read_chunk(struct chunks *in, struct recording_decoder *d, struct err
 	ret = recording_decode(d, in->records, len, err);
 	if (d->fault)
 		return damaged(in, d->fault, err);
+	/* Compression lets a small file describe tables of any size. */
+	if (profile_bytes(d->profile) > RECORDING_MEMORY_MAX)
+		return fail(err, EBADMSG,
+			    "%s has more than 1 GiB of stacks and names by byte %" PRIu64
+			    ", where reading stopped; record with --rotate",
+			    in->name, in->offset);
 	in->offset += sizeof(size) + size;
 	return ret;
 }
