@@ -54,6 +54,17 @@ test_stock_perf_shows_whole_named_stacks() {
 	expect_eq 200 "$(perf script -i out.data -G -F cpu | grep -c '\[001\]')"
 }
 
+test_stacks_and_totals_are_those_that_perf_finds_in_the_same_samples() {
+	record_large 20000 3000 perf.data
+	perf script -i perf.data --no-inline -F ip,sym | awk -v RS= '
+		{ stack = "work"; for (i = NF; i > 0; i -= 2) stack = stack ";" $i; count[stack]++ }
+		END { for (stack in count) print stack, count[stack] }' | sort >theirs
+	expect_eq 3000 "$(wc -l <theirs)"
+	guestcc export | sort | cmp - theirs
+	perf report -i perf.data --stdio --no-inline -g none | awk '/\[\.\]/ { print $NF, $2, $1 }' | sort >theirs
+	guestcc report -n 0 | awk '/% +guest user/ { print $5, $1, $2 }' | sort | cmp - theirs
+}
+
 test_the_suffix_picks_the_format_and_filters_work_on_all() {
 	record_web
 	for name in a.folded a.html a.svg a.pb.gz a.speedscope.json a.json a.pftrace a.data; do

@@ -2,7 +2,7 @@
 /*
  * Usage: mklarge PROGRAM SAMPLES STACKS RECORDING [PERF.DATA]
  * Writes the same made-up samples in both formats, on four vCPUs. The stacks are distinct paths of
- * 12 to 32 frames through PROGRAM, whose code must be functions of 64 bytes; some are far hotter
+ * 12 to 32 frames through PROGRAM, whose code must be functions of 32 bytes; some are far hotter
  * than others.
  */
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include "recording/writer.h"
 #include "symbols/elf_file.h"
 
-#define FUNCTION_SIZE 64
+#define FUNCTION_SIZE 32
 #define PERIOD_NS 250000
 #define VCPUS 4
 #define BURST 400 /* samples that a collector takes from one CPU's ring at a time */

@@ -4,15 +4,6 @@
 # shellcheck source=selftests/cli/recordings.sh
 . "$(dirname "$0")/recordings.sh"
 
-# link OUT "FUNCTION..." [CC-OPTION...]: a program in which each function is 32 bytes long.
-link() {
-	local name
-
-	for name in $2; do
-		printf '.globl %s\n.type %s, %%function\n%s: .fill 32\n.size %s, 32\n' "$name"{,,,}
-	done | gcc -x assembler - -nostdlib -Wl,--build-id,-e,0 -o "$1" "${@:3}"
-}
-
 # at FILE FUNCTION [OFFSET]
 at() {
 	printf '0x%x' $((0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }') + ${3:-4}))

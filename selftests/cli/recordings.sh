@@ -56,3 +56,18 @@ record_calls() {
 		1 guest-user u:main
 	END
 }
+
+# link OUT "FUNCTION..." [CC-OPTION...]: a program in which each function is 32 bytes long.
+link() {
+	local name
+
+	for name in $2; do
+		printf '.globl %s\n.type %s, %%function\n%s: .fill 32\n.size %s, 32\n' "$name"{,,,}
+	done | gcc -x assembler - -nostdlib -Wl,--build-id,-e,0 -o "$1" "${@:3}"
+}
+
+# record_large SAMPLES STACKS [PERF.DATA]
+record_large() {
+	link program "$(seq -f 'module_function_%g' 5000)" -static -Wl,-e,module_function_1
+	mklarge "$PWD/program" "$1" "$2" guestcc.data "${@:3}"
+}

@@ -77,8 +77,8 @@ void report_neighbours(FILE *out, const struct calltree *tree, const struct cost
 	print_name(out, tree, cost->function);
 	fprintf(out, "  total     %7.2f%%\n  self      %7.2f%%\n",
 		share(tree, cost->total, SIDE_NOW), share(tree, cost->self, SIDE_NOW));
-	print_neighbours(out, tree, "called by", costs_of_callers(tree, cost->function), lines);
-	print_neighbours(out, tree, "calls", costs_of_callees(tree, cost->function), lines);
+	print_neighbours(out, tree, "called by", costs_of_callers(tree, cost), lines);
+	print_neighbours(out, tree, "calls", costs_of_callees(tree, cost), lines);
 }
 
 void report_exits(FILE *out, const struct calltree *tree, const GArray *functions)
@@ -100,7 +100,7 @@ void report_exits(FILE *out, const struct calltree *tree, const GArray *function
 	}
 	for (unsigned int i = 0; i < exits->len; i++) {
 		const struct cost *cost = cost_at(exits, i);
-		g_autoptr(GArray) causes = costs_of_callers(tree, cost->function);
+		g_autoptr(GArray) causes = costs_of_callers(tree, cost);
 
 		fprintf(out, "%s%7.2f%%  %-24s", i ? "" : heading,
 			share(tree, cost->total, SIDE_NOW), calltree_name(tree, cost->function));

@@ -30,6 +30,7 @@ struct call {
 struct node {
 	uint64_t self[SIDES], total[SIDES];
 	uint32_t first_child, next_sibling; /* in the order of their names */
+	uint32_t next_outermost; /* see struct cost */
 };
 
 struct memo {

@@ -51,7 +51,7 @@ GArray *costs_of_functions(struct calltree *tree, bool by_total)
 	for (struct walk walk = {}; calltree_step(tree, &walk);) {
 		uint32_t function = calltree_call(tree, walk.node)->function;
 		struct cost *cost = &g_array_index(costs, struct cost, function);
-		const struct node *node = &tree->nodes[walk.node];
+		struct node *node = &tree->nodes[walk.node];
 
 		open_calls[function] += walk.leaving ? -1 : 1;
 		if (walk.leaving || calltree_function(tree, function)->space == SPACE_OWNER)
@@ -60,39 +60,53 @@ GArray *costs_of_functions(struct calltree *tree, bool by_total)
 			cost->self[side] += node->self[side];
 			cost->total[side] += open_calls[function] == 1 ? node->total[side] : 0;
 		}
+		if (open_calls[function] == 1) {
+			node->next_outermost = cost->outermost;
+			cost->outermost = walk.node;
+		}
 	}
 	return costs_rank(costs, tree, by_total);
 }
 
-/* Each node hands down to its children the neighbour of @function that their samples count for. */
-static GArray *costs_of_neighbours(const struct calltree *tree, uint32_t function, bool callers)
+static void credit(GArray *costs, uint32_t function, uint64_t weight)
 {
-	g_autofree uint32_t *via = g_new0(uint32_t, tree->node_count);
+	g_array_index(costs, struct cost, function).total[SIDE_NOW] += weight;
+}
+
+GArray *costs_of_callers(const struct calltree *tree, const struct cost *of)
+{
 	GArray *costs = costs_new(tree);
 
-	for (uint32_t id = 1; id < tree->node_count; id++) {
-		const struct call *call = calltree_call(tree, id);
-		uint32_t caller = calltree_call(tree, call->parent)->function;
-
-		via[id] = via[call->parent];
-		if (call->function == function)
-			via[id] = callers ? via[id] ?: caller : 0;
-		else if (caller == function && !callers)
-			via[id] = call->function;
-		g_array_index(costs, struct cost, via[id]).total[SIDE_NOW] +=
-			tree->nodes[id].self[SIDE_NOW];
-	}
+	for (uint32_t id = of->outermost; id; id = tree->nodes[id].next_outermost)
+		credit(costs, calltree_call(tree, calltree_call(tree, id)->parent)->function,
+		       tree->nodes[id].total[SIDE_NOW]);
 	return costs_rank(costs, tree, true);
 }
 
-GArray *costs_of_callers(const struct calltree *tree, uint32_t function)
+/* @via holds, by depth below @top, the callee that a node's samples count for; 0 stands for none. */
+static void credit_callees(GArray *costs, const struct calltree *tree, uint32_t top, GArray *via)
 {
-	return costs_of_neighbours(tree, function, true);
+	uint32_t function = calltree_call(tree, top)->function;
+
+	for (struct walk walk = { top }; calltree_step(tree, &walk) && walk.node != top;) {
+		uint32_t here = calltree_call(tree, walk.node)->function, *callees;
+
+		if (walk.leaving)
+			continue;
+		callees = (uint32_t *)g_array_set_size(via, walk.depth + 1)->data;
+		callees[walk.depth] = here == function ? 0 : callees[walk.depth - 1] ?: here;
+		credit(costs, callees[walk.depth], tree->nodes[walk.node].self[SIDE_NOW]);
+	}
 }
 
-GArray *costs_of_callees(const struct calltree *tree, uint32_t function)
+GArray *costs_of_callees(const struct calltree *tree, const struct cost *of)
 {
-	return costs_of_neighbours(tree, function, false);
+	g_autoptr(GArray) via = g_array_new(false, true, sizeof(uint32_t));
+	GArray *costs = costs_new(tree);
+
+	for (uint32_t id = of->outermost; id; id = tree->nodes[id].next_outermost)
+		credit_callees(costs, tree, id, via);
+	return costs_rank(costs, tree, true);
 }
 
 static char *group_name(const struct roster *roster, const struct row *row, enum grouping by)

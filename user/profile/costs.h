@@ -7,6 +7,7 @@
 
 struct cost {
 	uint32_t function;
+	uint32_t outermost; /* the first of its nodes that are not inside another of them */
 	uint64_t self[SIDES], total[SIDES]; /* a recursive function counts once for a sample */
 };
 
@@ -17,8 +18,8 @@ GArray *costs_of_functions(struct calltree *tree, bool by_total);
  * Divide a function's total among those that call it, or among those that it calls, with its own
  * share left out. Under recursion, the outermost call and the innermost one count.
  */
-GArray *costs_of_callers(const struct calltree *tree, uint32_t function);
-GArray *costs_of_callees(const struct calltree *tree, uint32_t function);
+GArray *costs_of_callers(const struct calltree *tree, const struct cost *of);
+GArray *costs_of_callees(const struct calltree *tree, const struct cost *of);
 
 enum grouping {
 	GROUP_PROCESS,
