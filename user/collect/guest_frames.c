@@ -111,6 +111,18 @@ static void cut_blind_frames(struct collected_vm *vm, struct guest_stack *stack)
 	}
 }
 
+/* Where all of the kernel's code is known, a return address elsewhere is from a rule that erred. */
+static void cut_stray_return(const struct collected_vm *vm, struct guest_stack *stack)
+{
+	uint32_t last = stack->len - 1;
+
+	if (last == stack->resumed_at && stack->chain[last - 1] < GUESTCC_MARK_MIN && stack->plan &&
+	    !stack->process && !vm_find_region(vm, stack->chain[last] - 1, stack->resumed_plan)) {
+		stack->len = last;
+		stack->end = GUESTCC_END_BAD_FRAME;
+	}
+}
+
 static bool ends_in_entry_stub(const struct collected_vm *vm, const struct guest_stack *stack)
 {
 	struct symbol symbol;
@@ -125,6 +137,7 @@ void guest_frames_settle_end(struct collected_vm *vm, struct guest_stack *stack)
 		return;
 	if (stack->process && stack->walked_blind)
 		cut_blind_frames(vm, stack);
+	cut_stray_return(vm, stack);
 	if (stack->end == GUESTCC_END_NO_RULE && ends_in_entry_stub(vm, stack))
 		stack->end = GUESTCC_END_USER_BOUNDARY;
 }

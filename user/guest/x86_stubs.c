@@ -14,6 +14,7 @@ enum stub_kind {
 	STUB_THUNK,
 	STUB_SAFE_RET,
 	STUB_SAVE_REGS,
+	STUB_SWITCH,
 };
 
 static const struct {
@@ -30,6 +31,7 @@ static const struct {
 	{ "__x86_indirect_its_thunk_r", STUB_THUNK },
 	{ "error_entry", STUB_SAVE_REGS },
 	{ "paranoid_entry", STUB_SAVE_REGS },
+	{ "__switch_to_asm", STUB_SWITCH },
 	{ "srso_safe_ret", STUB_SAFE_RET },
 	{ "srso_alias_safe_ret", STUB_SAFE_RET },
 };
@@ -129,6 +131,21 @@ static void patch_callers(struct kernel *kernel, const struct symbol *stub, GArr
 			add_patch(patches, start + i + 4, start + i + 8, x86_regs_rule(8));
 }
 
+/* A mitigation may have been patched in that fills the return stack buffer by calls in a loop. */
+static void patch_switch(struct kernel *kernel, const struct symbol *stub, GArray *patches)
+{
+	const uint8_t *call, *fence = NULL;
+	uint8_t code[128];
+
+	guest_read(&kernel->space, stub->start, code, sizeof(code));
+	call = memmem(code, sizeof(code), "\xe8\x01\x00\x00\x00\xcc", 6);
+	if (call)
+		fence = memmem(call, code + sizeof(code) - call, "\x0f\xae\xe8", 3);
+	if (fence)
+		add_patch(patches, stub->start + (call - code) + 1, stub->start + (fence - code),
+			  (struct guestcc_rule){ .kind = GUESTCC_RULE_STOP });
+}
+
 void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray *patches)
 {
 	for (guint i = 0; i < kernel->stubs->len; i++) {
@@ -143,6 +160,8 @@ void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray 
 			patch_root(kernel, region, &symbol, patches);
 		else if (kind == STUB_THUNK && kernel->arch->word == 8)
 			patch_thunk(kernel, &symbol, patches);
+		else if (kind == STUB_SWITCH)
+			patch_switch(kernel, &symbol, patches);
 		else if (kind == STUB_SAFE_RET) /* starts by dropping its own return address */
 			add_patch(patches, stub->addr, stub->addr + 1, x86_call_rule(16));
 		if (kind == STUB_SAVE_REGS && kernel->has_tables) {

@@ -44,9 +44,9 @@ scene_footprint() {
 scene_like_perf() {
 	need_guest
 	work '/opt/kwork calls'
-	guest_run 'perf record -q -g -F 499 -e cpu-clock -p $! -o /tmp/perf.data -- sleep "${SECONDS_EACH:-10}"'
+	guest_run 'perf record -q -B -g -F 499 -e cpu-clock -p $! -o /tmp/perf.data -- sleep 15'
 	record like_perf -F 499
-	stop_after 10
+	stop_after 15
 	rest
 	guest_run 'cp /proc/kallsyms /tmp/kallsyms'
 	guest_fetch perf.data kallsyms

@@ -26,7 +26,7 @@ scene_programs() {
 	record programs
 	stop_after 14
 	if has perf; then
-		guest_run 'perf record -q -a --call-graph dwarf,32768 -F 99 -e cpu-clock -o /tmp/dwarf.data -- sleep 10'
+		GUEST_TIMEOUT=600 guest_run 'perf record -q -B -a --call-graph dwarf,16384 -F 49 -e cpu-clock -o /tmp/dwarf.data -- sleep 10'
 		rest
 		guest_fetch dwarf.data
 	else
