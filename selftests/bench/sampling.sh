@@ -17,9 +17,9 @@ BUILD=${BUILD:-$here/../../build}
 HZ=4000
 GUEST_TIMEOUT=100000
 
-# timed COMMAND: the less disturbed of two runs, after a wait for whatever was started before.
+# timed COMMAND: its nanoseconds, after a wait for whatever was started before.
 timed() {
-	guest_run "sleep 0.3; $1; $1" | sort -n | head -n 1
+	guest_run "sleep 0.3; $1"
 }
 
 # per_sample NANOSECONDS, against $alone
@@ -64,18 +64,18 @@ need_guest() {
 
 case_frames() {
 	need_guest
-	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 150000000' -g '--call-graph fp'
+	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 700000000' -g '--call-graph fp'
 }
 
 case_kernel() {
 	need_guest
-	compare 'system calls' '/opt/kwork calls 12000' -g '--call-graph fp'
+	compare 'system calls' '/opt/kwork calls 40000' -g '--call-graph fp'
 }
 
 case_tables() {
 	need_guest
 	compare 'python by .eh_frame' \
-		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(300)); print(time.monotonic_ns() - t)"' \
+		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(1000)); print(time.monotonic_ns() - t)"' \
 		'--call-graph dwarf' ''
 }
 

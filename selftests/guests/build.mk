@@ -47,7 +47,7 @@ $(GUEST)/%/initramfs: $(GUEST_INITRAMFS) $(GUEST)/%/module/omega.ko
 
 $(GUEST)/mach/gnumach:
 	$(Q)mkdir -p $(@D)
-	$(Q)zcat -f "$$(scripts/fetch-debs gnumach amd64 gnumach-image-1.8-486-dbg)"/boot/gnumach-* >$@
+	$(Q)zcat -f "$$(scripts/fetch-debs gnumach-i386 i386 gnumach-image-1.8-486-dbg)"/boot/gnumach-* >$@
 
 guest_of = $(1:%=$(GUEST)/%/initramfs) $(GUEST)/root.img
 
@@ -71,7 +71,7 @@ LONG_TESTS += \
 		$(STOCK)@6.12@1@$(guest)@$(traits)@symbols@mix@modules@like_perf)) \
 	$(foreach host,6.1@1 6.1@0 6.12@1 6.12@0, \
 		$(STOCK)@$(host)@6.12-cloud@big,pidns@chains $(STOCK)@$(host)@686@plain@i686) \
-	$(STOCK)@6.12@1@6.12@perf@programs $(STOCK)@6.12@1@6.12@plain@two_vms@upheavals
+	$(STOCK)@6.12@1@6.12@perf@programs@crowd $(STOCK)@6.12@1@6.12@plain@two_vms@upheavals
 
 .PHONY: demo
 demo: $(TOOL) $(O)/host-6.12/guestcc.ko $(call guest_of,6.12)

@@ -30,5 +30,5 @@ kmod_NEEDS = $(HOST_MODULES) $(HOST_MODULES:guestcc.ko=nmi/inject_nmi.ko) \
 kmod_TESTS := $(foreach host,6.1@1 6.1@0 6.12@1 6.12@0,selftests/kmod/in-host@$(host))
 
 LONG_TESTS += $(foreach host,debug@1 debug@0 6.12-rt@1,selftests/kmod/in-host@$(host)) \
-	selftests/kmod/hostile
+	selftests/kmod/hostile selftests/kmod/in-host@6.12@1@scale
 LONG_NEEDS += $(O)/host-debug/guestcc.ko $(O)/host-6.12-rt/guestcc.ko

@@ -2,10 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # What leaves the emulated host changed for good, and so comes after all else, in this order.
 # shellcheck disable=SC2317 # run_tests calls the functions
-# shellcheck source=selftests/tap.sh
-. "$(dirname "$0")/../tap.sh"
-
-TINY=$BUILD/selftests/kmod/tinyvmm
+# shellcheck source=selftests/kmod/tiny.sh
+. "$(dirname "$0")/tiny.sh"
 
 # A session that outlives its VM holds nothing of KVM's.
 test_1_kvm_can_be_unloaded_and_loaded_again_under_a_session() {

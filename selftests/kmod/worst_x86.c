@@ -38,6 +38,15 @@ static double count_for_a_second(const struct tinyvm *vm)
 	return (double)(*counter - before) / (clock_ns(CLOCK_MONOTONIC) - began);
 }
 
+static long peak_kib(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *status = NULL;
+
+	return g_file_get_contents(path, &status, NULL, NULL) ?
+		       strtol(strstr(status, "VmHWM:") + 6, NULL, 10) :
+		       0;
+}
+
 int main(void)
 {
 	struct tinyvm_config config = {
@@ -46,6 +55,7 @@ int main(void)
 	SCOPED(recorder) recorder = {};
 	SCOPED(tinyvm) vm = {};
 	double alone, sampled;
+	long peak;
 
 	if (!tinyvm_start(&vm, &config))
 		return 1;
@@ -54,7 +64,10 @@ int main(void)
 	recorder_start(&recorder, "-p %d", vm.pid);
 	sleep(2); /* past the burst that a CPU may have saved up */
 	sampled = count_for_a_second(&vm);
+	sleep(4);
+	peak = peak_kib(recorder_worker(&recorder));
 	kill(recorder.pid, SIGINT);
-	printf("the worst guest loses %.1f%% of its CPU\n", 100 - 100 * sampled / alone);
+	printf("the worst guest loses %.1f%% of its CPU; collector %.1f MiB\n",
+	       100 - 100 * sampled / alone, peak / 1024.0);
 	return recorder_wait(&recorder);
 }

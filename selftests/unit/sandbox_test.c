@@ -48,7 +48,7 @@ static int ask(pid_t sampled, const struct request *request)
 	int pair[2], fd = -1;
 
 	host_files_init(&files, &(struct host_options){});
-	g_array_append_vals(targets, &(struct target){ .order.vmm.pid = sampled }, 1);
+	g_array_append_vals(targets, &(struct target){ sampled }, 1);
 	socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair);
 	supervisor.requests = pair[0];
 	if (!channel_send(pair[1], request, sizeof(*request), -1) || !broker_serve(&supervisor) ||

@@ -10,7 +10,7 @@
 static bool is_sampled(const struct supervisor *supervisor, pid_t pid)
 {
 	for (guint i = 0; i < supervisor->targets->len; i++)
-		if (g_array_index(supervisor->targets, struct target, i).order.vmm.pid == pid)
+		if (g_array_index(supervisor->targets, struct target, i).pid == pid)
 			return true;
 	return supervisor->launched && pid != getpid() && pid_descends_from(pid, getpid());
 }

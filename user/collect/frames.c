@@ -26,6 +26,8 @@ void frame_caches_init(struct frame_caches *caches)
 {
 	caches->stacks = g_new0(struct cached_stack, CACHED_STACKS);
 	caches->frames = g_new0(struct cached_frame, CACHED_FRAMES);
+	for (size_t i = 0; i < G_N_ELEMENTS(caches->keys); i++)
+		caches->keys[i] = hash_bytes(&i, sizeof(i));
 	caches->inlined = g_array_new(false, false, sizeof(uint32_t));
 }
 
@@ -138,6 +140,8 @@ static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, c
 		for (mark = len - 1; mark && chain[mark] < GUESTCC_MARK_MIN; mark--)
 			;
 		space = space_of(chain[mark]);
+		if (space == SPACE_HOST_KERNEL)
+			context = 0; /* the same for every VM */
 		if (stack && space == SPACE_GUEST_USER)
 			context = user_context(vm, stack);
 		for (uint32_t i = len - 1; i > mark; i--) {
@@ -154,10 +158,25 @@ static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, c
 	return callers;
 }
 
+/* A wide multiplication for each two words: a general hash takes three times as long. */
+static uint64_t hash_chain(const struct frame_caches *caches, const __u64 *chain, uint32_t len,
+			   uint64_t context)
+{
+	uint64_t hash = mix(context, len % 2 ? chain[len - 1] : 0) + len;
+
+	for (const __u64 *end = chain + (len & ~1U); chain < end; chain += 2) {
+		unsigned __int128 product = (unsigned __int128)(chain[0] ^ caches->keys[0]) *
+					    (chain[1] ^ hash ^ caches->keys[1]);
+
+		hash = product ^ product >> 64;
+	}
+	return hash;
+}
+
 static struct cached_stack *find_stack(struct collected_vm *vm, const __u64 *chain, uint32_t len,
 				       uint64_t context, bool *found)
 {
-	uint64_t hash = mix(hash_bytes(chain, len * sizeof(*chain)), context) | 1ULL << 63;
+	uint64_t hash = hash_chain(&vm->worker->caches, chain, len, context) | 1ULL << 63;
 	struct cached_stack *cached = &vm->worker->caches.stacks[hash % CACHED_STACKS];
 
 	*found = cached->hash == hash;

@@ -6,6 +6,7 @@
 #include "collect/resume.h"
 
 struct frame_caches {
+	uint64_t keys[2]; /* of the hash, secret from the guest */
 	struct cached_stack *stacks;
 	struct cached_frame *frames;
 	GArray *inlined; /* the ids of cached frames that have several */

@@ -15,17 +15,20 @@
 
 #define RESCAN_US G_USEC_PER_SEC
 
-static void target_release(gpointer data)
+static void target_release(gpointer target)
 {
-	struct target *target = data;
+	fd_release(&((struct target *)target)->pidfd);
+}
 
-	fd_release(&target->session);
-	fd_release(&target->pidfd);
+static void letter_release(gpointer letter)
+{
+	fd_release(&((struct letter *)letter)->fd);
 }
 
 static void supervisor_release(struct supervisor *supervisor)
 {
 	g_array_unref(supervisor->targets);
+	g_array_unref(supervisor->outbox);
 	fd_release(&supervisor->device);
 	fd_release(&supervisor->signals);
 	fd_release(&supervisor->orders);
@@ -41,19 +44,25 @@ static struct target *target_at(struct supervisor *supervisor, guint i)
 
 static int attach(struct supervisor *supervisor, const struct vmm *vmm, struct error *err)
 {
-	struct target target = { .order = { ORDER_SAMPLE, *vmm } };
+	struct letter letter = { .order = { ORDER_SAMPLE, *vmm } };
+	struct target target = { vmm->pid };
 
 	for (guint i = 0; i < supervisor->targets->len; i++)
-		if (target_at(supervisor, i)->order.vmm.pid == vmm->pid)
+		if (target_at(supervisor, i)->pid == vmm->pid)
 			return 0;
 	/* A launched command is followed to its last descendant's end instead. */
 	target.pidfd = supervisor->launched ? -1 : pidfd_open(vmm->pid, 0);
-	target.session = device_attach(supervisor->device, supervisor->options, vmm->pid,
-				       &target.order.attach, err);
-	target.order.attached_at = worker_clock();
+	letter.fd = device_attach(supervisor->device, supervisor->options, vmm->pid,
+				  &letter.order.attach, err);
+	letter.order.attached_at = worker_clock();
+	if (letter.fd >= 0)
+		g_array_append_val(supervisor->outbox, letter);
 	/* One that fails stays listed, so that it is not tried, and explained, again and again. */
-	g_array_append_val(supervisor->targets, target);
-	return MIN(target.session, 0);
+	if (letter.fd != -ESRCH)
+		g_array_append_val(supervisor->targets, target);
+	else
+		target_release(&target);
+	return MIN(letter.fd, 0);
 }
 
 static int attach_all(struct supervisor *supervisor, struct error *err)
@@ -90,23 +99,20 @@ static int attach_first(struct supervisor *supervisor, struct error *err)
 	return ret;
 }
 
-/* A session ends with its last descriptor, so the supervisor keeps none. */
-static void hand_over(struct supervisor *supervisor)
-{
-	for (guint i = 0; i < supervisor->targets->len; i++) {
-		struct target *target = target_at(supervisor, i);
-
-		if (target->session >= 0)
-			channel_send(supervisor->orders, &target->order, sizeof(target->order),
-				     target->session);
-		fd_release(&target->session);
-	}
-}
-
+/* The worker may be waiting for an answer, so the supervisor must never wait to send. */
 static void send_order(struct supervisor *supervisor, int kind, pid_t pid)
 {
-	channel_send(supervisor->orders, &(struct order){ kind, .vmm.pid = pid },
-		     sizeof(struct order), -1);
+	g_array_append_vals(supervisor->outbox, &(struct letter){ { kind, .vmm.pid = pid }, -1 },
+			    1);
+}
+
+/* A session ends with its last descriptor, so the supervisor keeps none. */
+static void post_letter(struct supervisor *supervisor)
+{
+	struct letter *letter = &g_array_index(supervisor->outbox, struct letter, 0);
+
+	channel_send(supervisor->orders, &letter->order, sizeof(letter->order), letter->fd);
+	g_array_remove_index(supervisor->outbox, 0);
 }
 
 /* Reaps the launched command's processes. Returns whether any is left, the worker aside. */
@@ -145,22 +151,26 @@ static void take_signal(struct supervisor *supervisor)
 static bool wait_and_serve(struct supervisor *supervisor)
 {
 	guint count = supervisor->targets->len;
-	g_autofree struct pollfd *fds = g_new(struct pollfd, count + 2);
+	g_autofree struct pollfd *fds = g_new(struct pollfd, count + 3);
 
 	for (guint i = 0; i < count; i++)
 		fds[i] = (struct pollfd){ target_at(supervisor, i)->pidfd, POLLIN };
 	fds[count] = (struct pollfd){ supervisor->signals, POLLIN };
 	fds[count + 1] = (struct pollfd){ supervisor->requests, POLLIN };
-	if (poll(fds, count + 2, supervisor->options->all ? RESCAN_US / 1000 : -1) < 0)
+	fds[count + 2] =
+		(struct pollfd){ supervisor->outbox->len ? supervisor->orders : -1, POLLOUT };
+	if (poll(fds, count + 3, supervisor->options->all ? RESCAN_US / 1000 : -1) < 0)
 		return true;
 	for (guint i = count; i--;) {
 		if (!fds[i].revents)
 			continue;
-		send_order(supervisor, ORDER_ENDED, target_at(supervisor, i)->order.vmm.pid);
+		send_order(supervisor, ORDER_ENDED, target_at(supervisor, i)->pid);
 		g_array_remove_index(supervisor->targets, i);
 		if (!supervisor->targets->len && !supervisor->options->all)
 			send_order(supervisor, ORDER_STOP, 0);
 	}
+	if (fds[count + 2].revents)
+		post_letter(supervisor);
 	if (fds[count].revents)
 		take_signal(supervisor);
 	return !fds[count + 1].revents || broker_serve(supervisor);
@@ -173,7 +183,6 @@ static int supervise(struct supervisor *supervisor, struct error *err)
 	struct error problem;
 	int ret, status = 0;
 
-	hand_over(supervisor);
 	ret = options->command ? launch_release(supervisor, &problem) : 0;
 	if (ret)
 		send_order(supervisor, ORDER_STOP, 0);
@@ -182,7 +191,6 @@ static int supervise(struct supervisor *supervisor, struct error *err)
 			continue;
 		if (attach_all(supervisor, &problem))
 			notice(options->notices, "%s", problem.text);
-		hand_over(supervisor);
 		scanned_at = g_get_monotonic_time();
 	}
 	fd_release(&supervisor->orders);
@@ -239,7 +247,9 @@ static void supervisor_init(struct supervisor *supervisor, const struct collect_
 		.requests = -1,
 		.launch_gate = -1,
 	};
+	supervisor->outbox = g_array_new(false, false, sizeof(struct letter));
 	g_array_set_clear_func(supervisor->targets, target_release);
+	g_array_set_clear_func(supervisor->outbox, letter_release);
 	sigemptyset(&signals);
 	for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
 		sigaddset(&signals, taken[i]);

@@ -11,9 +11,14 @@
 
 /* A process that is attached. */
 struct target {
-	struct order order;
-	int session; /* until the worker has it; then -1 */
+	pid_t pid;
 	int pidfd;
+};
+
+/* An order that waits for room in the socket, and its descriptor or -1. */
+struct letter {
+	struct order order;
+	int fd;
 };
 
 struct supervisor {
@@ -21,6 +26,7 @@ struct supervisor {
 	struct collect_client *client;
 	struct host_files *files;
 	GArray *targets; /* struct target */
+	GArray *outbox; /* struct letter */
 	int device, signals;
 	int orders, requests; /* sockets to the worker */
 	sigset_t old_signals;

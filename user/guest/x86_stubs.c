@@ -75,21 +75,23 @@ static void add_patch(GArray *patches, uint64_t start, uint64_t end, struct gues
 	g_array_append_vals(patches, &(struct patch){ start, end, rule }, 1);
 }
 
-/* From 6.6 the name ret_from_fork is a C function's, whose rules are right. */
-static void patch_root(const struct kernel *kernel, const struct region *region,
-		       const struct symbol *stub, GArray *patches)
+/* From 6.6 ret_from_fork is a C function, and the root is ret_from_fork_asm. */
+static bool is_c_function(const struct kernel *kernel, const char *name)
 {
-	const struct guestcc_rule root = { .kind = GUESTCC_RULE_ROOT };
+	for (guint i = 0; !strcmp(name, "ret_from_fork") && i < kernel->stubs->len; i++)
+		if (!strcmp(g_array_index(kernel->stubs, struct stub, i).name, "ret_from_fork_asm"))
+			return true;
+	return false;
+}
 
+static void patch_root(const struct region *region, const struct symbol *stub, GArray *patches)
+{
 	for (uint64_t at = stub->start; at < stub->start + MIN(stub->size, 1024); at++) {
 		const struct guestcc_rule *rule = rows_find(&region->rows, at);
-		bool is_c = !kernel->has_tables && !strcmp(stub->name, "ret_from_fork") &&
-			    at - kernel->known[SYM_ENTRY_TEXT_START] >=
-				    kernel->known[SYM_ENTRY_TEXT_END] -
-					    kernel->known[SYM_ENTRY_TEXT_START];
 
-		if (!is_c && (!rule || rule->kind <= GUESTCC_RULE_STOP))
-			add_patch(patches, at, at + 1, root);
+		if (!rule || rule->kind <= GUESTCC_RULE_STOP)
+			add_patch(patches, at, at + 1,
+				  (struct guestcc_rule){ .kind = GUESTCC_RULE_ROOT });
 	}
 }
 
@@ -156,8 +158,8 @@ void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray 
 		if (stub->addr - region->rows.start >= region->rows.len ||
 		    !symtab_find(&kernel->symbols, stub->addr, &symbol))
 			continue;
-		if (kind == STUB_ROOT)
-			patch_root(kernel, region, &symbol, patches);
+		if (kind == STUB_ROOT && !is_c_function(kernel, stub->name))
+			patch_root(region, &symbol, patches);
 		else if (kind == STUB_THUNK && kernel->arch->word == 8)
 			patch_thunk(kernel, &symbol, patches);
 		else if (kind == STUB_SWITCH)

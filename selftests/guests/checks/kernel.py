@@ -60,7 +60,7 @@ def mix__every_return_address_follows_a_call_or_an_interrupt():
 def footprint__learning_stays_under_64_mib_and_makes_no_guest_memory_resident():
     with open("resident") as resident, open("collector") as collector:
         before, after = map(int, resident)
-        peak = int(collector.read().split()[1])
+        peak = int(collector.read())
     print(f"# the VMM had {before} KiB and then {after}; the collector's peak was {peak}")
     assert after - before < 4096 and peak < 64 * 1024
 

@@ -97,3 +97,11 @@ def short_lived__most_processes_are_named():
     named = {s.pid for s in own if s.frames[0].dso != "[unknown]"}
     print(f"# {len(named)} of {len({s.pid for s in own})} processes that were sampled in user mode")
     expect_share("in a known file", own, lambda s: s.frames[0].dso != "[unknown]", 0.7)
+
+
+def crowd__the_collector_stays_under_250_mib_with_500_processes():
+    with open("crowd-collector") as file:
+        peak = int(file.read())
+    named = {s.pid for s in planned("crowd") if s.end == "root" and s.comm in ("perl", "python3")}
+    print(f"# {len(named)} processes with whole stacks, in {peak} KiB")
+    assert len(named) >= 500 and peak < 250 * 1024

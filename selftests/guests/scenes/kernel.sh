@@ -35,7 +35,7 @@ scene_footprint() {
 	sleep 1
 	resident_kib >resident
 	record footprint
-	grep VmHWM "/proc/$(tr -d ' ' <"/proc/$RECORDER/task/$RECORDER/children")/status" >collector
+	collector_peak >collector
 	stop_after 0
 	resident_kib >>resident
 	rest

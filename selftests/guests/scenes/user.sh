@@ -50,3 +50,14 @@ scene_short_lived() {
 	guest_run 'i=0; while [ $i -lt 20 ]; do /usr/bin/env /usr/bin/true; /opt/plain-alpha time 3 3000000; i=$((i + 1)); done' >/dev/null
 	stop_after 0
 }
+
+scene_crowd() {
+	need_guest
+	work 'perl -e "fork or last for 1 .. 250; 1 while 1"' \
+		'python3 -S -c "import os; all(os.fork() for _ in range(250)); all(iter(lambda: 1, 0))"'
+	record crowd
+	sleep 60
+	collector_peak >crowd-collector
+	stop_after 0
+	rest
+}
