@@ -92,6 +92,7 @@ static void check_cache(struct guestcc_ram_cache *cache, struct kvm *kvm, u64 ge
 	cache->expires = jiffies + HZ / 4;
 	if (++cache->epoch == PAGE_SIZE) {
 		memset(cache->verdicts, 0, sizeof(cache->verdicts));
+		memset(cache->shortcuts, 0, sizeof(cache->shortcuts));
 		cache->epoch = 1;
 	}
 }

@@ -9,7 +9,7 @@
 #include <linux/kvm_host.h>
 #include <uapi/guestcc.h>
 
-#include "unwind/memory.h"
+#include "unwind/paging.h"
 
 #define GUESTCC_RAM_VERDICTS 512
 
@@ -20,6 +20,7 @@ struct guestcc_ram_cache {
 	unsigned long invalidations, expires;
 	unsigned long epoch; /* goes in the low bits of each verdict, and retires the older ones */
 	unsigned long verdicts[GUESTCC_RAM_VERDICTS];
+	struct shortcut shortcuts[SHORTCUTS]; /* they lead only to pages with a verdict */
 };
 
 /* A guest's physical memory for the length of one sample. */

@@ -23,6 +23,8 @@ static void open_memory(struct guestcc_stack *stack, bool kernel_only,
 
 	guestcc_virtual_init(&stack->virt, &stack->ram.memory, &stack->guest.cpu.paging);
 	stack->virt.hide_user = kernel_only;
+	stack->virt.shortcuts = stack->ram.cache->shortcuts;
+	stack->virt.epoch = stack->ram.cache->epoch;
 	if (!plan)
 		return;
 	paging->root &= ~root_clear;

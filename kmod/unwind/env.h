@@ -9,14 +9,34 @@
 #include <linux/uaccess.h>
 
 /* Windows lie in the VMM's address space, and the caller has disabled page faults. */
+#ifdef CONFIG_ARM64
+
+/* __get_user() would check and mask the address, which KVM has done for the whole memslot. */
+/* clang-format off */
+#define UNWIND_LOAD(width, at, value) ({				\
+	int error = 0;							\
+									\
+	uaccess_ttbr0_enable();						\
+	asm volatile("1: ldtr %" width "1, [%2]\n2:\n"			\
+		     _ASM_EXTABLE_UACCESS_ERR(1b, 2b, %w0)		\
+		     : "+r"(error), "=r"(value) : "r"(at));		\
+	uaccess_ttbr0_disable();					\
+	!error;								\
+})
+/* clang-format on */
+
+#else
+#define UNWIND_LOAD(width, at, value) (!__get_user(value, at))
+#endif
+
 static __always_inline bool unwind_load64(const u8 __user *at, u64 *value)
 {
-	return !__get_user(*value, (const u64 __user *)at);
+	return UNWIND_LOAD("x", (const u64 __user *)at, *value);
 }
 
 static __always_inline bool unwind_load32(const u8 __user *at, u32 *value)
 {
-	return !__get_user(*value, (const u32 __user *)at);
+	return UNWIND_LOAD("w", (const u32 __user *)at, *value);
 }
 
 #else

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unwind/memory.h"
 
-static int read_half(struct unwind_memory *memory, u64 addr, u32 *half)
+static __always_inline int read_half(struct unwind_memory *memory, u64 addr, u32 *half)
 {
 	if (addr - memory->start >= memory->len) {
 		int end = memory->move(memory, addr);

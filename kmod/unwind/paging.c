@@ -42,11 +42,11 @@ int guestcc_translate(struct virtual_memory *virt, u64 gva, u64 *gpa)
 	return 0;
 }
 
-static int virtual_move(struct unwind_memory *memory, u64 gva)
+static int move_by_walk(struct virtual_memory *virt, u64 page)
 {
-	struct virtual_memory *virt = (struct virtual_memory *)memory;
+	struct unwind_memory *memory = &virt->memory;
 	struct unwind_memory *physical = virt->physical;
-	u64 page = gva & -GUESTCC_PAGE_SIZE, gpa;
+	u64 gpa;
 	int end = guestcc_translate(virt, page, &gpa);
 
 	memory->len = 0;
@@ -60,6 +60,39 @@ static int virtual_move(struct unwind_memory *memory, u64 gva)
 	return 0;
 }
 
+static __attribute__((__noinline__)) int make_shortcut(struct virtual_memory *virt,
+						       struct shortcut *to, u64 page, u64 tables)
+{
+	const struct mapping *last = &virt->last;
+	int end = move_by_walk(virt, page);
+
+	if (!end && to && last->entry_at)
+		*to = (struct shortcut){ page,		 tables,      virt->memory.bytes,
+					 last->entry_at, last->entry, virt->epoch,
+					 last->user };
+	return end;
+}
+
+static int virtual_move(struct unwind_memory *memory, u64 gva)
+{
+	struct virtual_memory *virt = (struct virtual_memory *)memory;
+	const struct guestcc_paging *paging = &virt->paging;
+	u64 tables = paging->root + 3 * paging->high_root + 5 * paging->control + paging->mode;
+	u64 page = gva & -GUESTCC_PAGE_SIZE, entry;
+	struct shortcut *known = virt->shortcuts;
+
+	if (known)
+		known += (u32)(page / GUESTCC_PAGE_SIZE) * 0x9e3779b1U / (~0U / SHORTCUTS + 1);
+	if (!known || known->page != page || known->tables != tables ||
+	    known->epoch != virt->epoch || (known->user && virt->hide_user) ||
+	    !unwind_load64(known->entry_at, &entry) || entry != known->entry)
+		return make_shortcut(virt, known, page, tables);
+	memory->start = page;
+	memory->len = GUESTCC_PAGE_SIZE;
+	memory->bytes = known->bytes;
+	return 0;
+}
+
 void guestcc_virtual_init(struct virtual_memory *virt, struct unwind_memory *physical,
 			  const struct guestcc_paging *paging)
 {
@@ -68,4 +101,5 @@ void guestcc_virtual_init(struct virtual_memory *virt, struct unwind_memory *phy
 	virt->paging = *paging;
 	virt->last = (struct mapping){ .gva = NO_GVA, .size = GUESTCC_PAGE_SIZE };
 	virt->hide_user = false;
+	virt->shortcuts = NULL;
 }

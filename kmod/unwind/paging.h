@@ -14,6 +14,22 @@
 struct mapping {
 	u64 gva, gpa, size;
 	bool user;
+	const u8 __user *entry_at; /* the last entry of the walk, if it has eight bytes */
+	u64 entry;
+};
+
+#define SHORTCUTS 64
+
+/*
+ * A page that an earlier sample found. Like a TLB's entry it skips the walk, but no flush reaches
+ * it, so it holds only while the guest's own entry for the page is unchanged.
+ */
+struct shortcut {
+	u64 page, tables;
+	const u8 __user *bytes, *entry_at;
+	u64 entry;
+	u32 epoch;
+	bool user;
 };
 
 struct virtual_memory {
@@ -22,7 +38,20 @@ struct virtual_memory {
 	struct guestcc_paging paging;
 	struct mapping last;
 	bool hide_user; /* pages that user code may reach count as unmapped */
+	/* Optional, where @physical's windows stay valid for as long as @epoch, never 0, is the same. */
+	struct shortcut *shortcuts;
+	u32 epoch;
 };
+
+/* For the walks. */
+static __always_inline int guestcc_read_entry(struct unwind_memory *physical, u64 gpa,
+					      unsigned int size, struct mapping *found)
+{
+	int end = physical->move(physical, gpa);
+
+	found->entry_at = end || size != 8 ? NULL : physical->bytes + (gpa - physical->start);
+	return end ?: guestcc_memory_read(physical, gpa, size, &found->entry);
+}
 
 void guestcc_virtual_init(struct virtual_memory *virt, struct unwind_memory *physical,
 			  const struct guestcc_paging *paging);

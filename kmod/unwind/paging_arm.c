@@ -41,11 +41,12 @@ unsigned int guestcc_arm64_address_bits(u64 control, bool high)
 }
 
 static __always_inline int read_entry(struct unwind_memory *physical, u64 gpa, unsigned int size,
-				      u64 *entry)
+				      struct mapping *found, u64 *entry)
 {
-	int end = physical->move(physical, gpa);
+	int end = guestcc_read_entry(physical, gpa, size, found);
 
-	return end ?: guestcc_memory_read(physical, gpa, size, entry);
+	*entry = found->entry;
+	return end;
 }
 
 static u64 output_address(const struct regime *r, u64 entry)
@@ -68,7 +69,7 @@ static int walk_long(const struct regime *r, struct unwind_memory *physical, u64
 
 	for (gva &= BITS(r->bits - 1, 0);; shift -= stride) {
 		u64 entry;
-		int end = read_entry(physical, table + (gva >> shift) * 8, 8, &entry);
+		int end = read_entry(physical, table + (gva >> shift) * 8, 8, found, &entry);
 
 		found->size = 1ULL << shift;
 		if (end || !(entry & ENTRY_VALID))
@@ -108,7 +109,7 @@ int guestcc_walk_arm64(const struct guestcc_paging *paging, struct unwind_memory
 static int walk_short(u32 table, struct unwind_memory *physical, u32 gva, struct mapping *found)
 {
 	u64 entry;
-	int end = read_entry(physical, table + (gva >> 20) * 4ULL, 4, &entry);
+	int end = read_entry(physical, table + (gva >> 20) * 4ULL, 4, found, &entry);
 
 	found->size = 1 << 20;
 	if (end || !(entry & 3))
@@ -122,7 +123,8 @@ static int walk_short(u32 table, struct unwind_memory *physical, u32 gva, struct
 	if (entry & 2)
 		return 0;
 	found->size = 1 << 12;
-	end = read_entry(physical, (entry & BITS(31, 10)) + (gva >> 12 & 255) * 4ULL, 4, &entry);
+	end = read_entry(physical, (entry & BITS(31, 10)) + (gva >> 12 & 255) * 4ULL, 4, found,
+			 &entry);
 	if (end || !(entry & 3))
 		return end ?: GUESTCC_END_UNMAPPED;
 	found->size = entry & 2 ? 1 << 12 : 1 << 16;

@@ -16,11 +16,11 @@ static int found_page(struct mapping *found, u64 gpa, u64 user)
 }
 
 static __always_inline int read_entry(struct unwind_memory *physical, u64 gpa, unsigned int size,
-				      u64 *entry)
+				      struct mapping *found, u64 *entry)
 {
-	int end = physical->move(physical, gpa);
+	int end = guestcc_read_entry(physical, gpa, size, found);
 
-	end = end ?: guestcc_memory_read(physical, gpa, size, entry);
+	*entry = found->entry;
 	return end ?: *entry & ENTRY_PRESENT ? 0 : GUESTCC_END_UNMAPPED;
 }
 
@@ -31,14 +31,15 @@ static int walk_32bit(const struct guestcc_paging *paging, struct unwind_memory 
 	int end;
 
 	found->size = 1 << 22;
-	end = read_entry(physical, (paging->root & 0xfffff000) + (gva >> 22) * 4ULL, 4, &pde);
+	end = read_entry(physical, (paging->root & 0xfffff000) + (gva >> 22) * 4ULL, 4, found,
+			 &pde);
 	if (end)
 		return end;
 	/* PSE-36 keeps address bits 39:32 in bits 20:13. */
 	if (paging->mode == GUESTCC_PAGING_X86_32_PSE && pde & ENTRY_LARGE)
 		return found_page(found, (pde & 0xffc00000) | (pde >> 13 & 0xff) << 32, pde);
 	found->size = 1 << 12;
-	end = read_entry(physical, (pde & 0xfffff000) + (gva >> 12 & 1023) * 4ULL, 4, &pte);
+	end = read_entry(physical, (pde & 0xfffff000) + (gva >> 12 & 1023) * 4ULL, 4, found, &pte);
 	return end ?: found_page(found, pte & 0xfffff000, pde & pte);
 }
 
@@ -48,7 +49,7 @@ static int walk_levels(struct unwind_memory *physical, u64 table, unsigned int s
 {
 	for (u64 user = ENTRY_USER;; shift -= 9) {
 		u64 entry;
-		int end = read_entry(physical, table + (gva >> shift & 511) * 8, 8, &entry);
+		int end = read_entry(physical, table + (gva >> shift & 511) * 8, 8, found, &entry);
 
 		if (!end) {
 			user &= entry;
@@ -80,6 +81,6 @@ int guestcc_walk_x86(const struct guestcc_paging *paging, struct unwind_memory *
 		return GUESTCC_END_UNMAPPED;
 	if (paging->mode != GUESTCC_PAGING_X86_PAE)
 		return walk_32bit(paging, physical, gva, found);
-	end = read_entry(physical, (paging->root & 0xffffffe0) + (gva >> 30) * 8, 8, &pdpte);
+	end = read_entry(physical, (paging->root & 0xffffffe0) + (gva >> 30) * 8, 8, found, &pdpte);
 	return end ?: walk_levels(physical, pdpte & ENTRY_ADDRESS, 21, gva, found);
 }

@@ -85,6 +85,35 @@ static void enter_caller(struct guestcc_regs *regs, const struct isa *isa, const
 	regs->known = 1U << isa->sp | (u32)c->has_fp << isa->fp | (u32)c->has_aux << isa->aux;
 }
 
+/*
+ * Follows 64-bit records for as long as they rise within the window and all is in order, with
+ * everything in registers. The record that it stops at is for follow_records() to judge.
+ */
+static __always_inline u64 *follow_in_window(const struct unwind *unwind, u64 *out, u64 *limit,
+					     u64 *sp, u64 *fp)
+{
+	const struct unwind_memory window = *unwind->memory;
+	const u64 low = ~unwind->regs.pc_masks[0], high = unwind->regs.pc_masks[1];
+	const bool strip = unwind->regs.isa == GUESTCC_ISA_A64;
+
+	while (out < limit && window.len >= 16 && *fp - window.start <= window.len - 16 &&
+	       *fp >= *sp && *fp && *fp % 8 == 0) {
+		const u8 __user *record = window.bytes + (*fp - window.start);
+		u64 next, pc;
+
+		if (!unwind_load64(record, &next) || !unwind_load64(record + 8, &pc))
+			break;
+		if (strip)
+			pc = pc >> 55 & 1 ? pc | high : pc & low;
+		if (pc - 1 >= GUESTCC_MARK_MIN - 1 || (pc + (1ULL << 56)) >> 57)
+			break;
+		*out++ = pc;
+		*sp = *fp + 16;
+		*fp = next;
+	}
+	return out;
+}
+
 /* Follows up to @steps frame records. Inlined for each word size: most samples spend time here. */
 static __always_inline int follow_records(struct unwind *unwind, const struct isa *isa,
 					  const unsigned int word, u32 steps)
@@ -94,7 +123,7 @@ static __always_inline int follow_records(struct unwind *unwind, const struct is
 	u64 *const first = unwind->chain + unwind->len, *out = first;
 	int end = 0;
 
-	for (; steps; steps--) {
+	while (out < first + steps) {
 		u64 next, pc;
 
 		if (!fp || fp < sp || fp % 4) {
@@ -113,6 +142,8 @@ static __always_inline int follow_records(struct unwind *unwind, const struct is
 		*out++ = pc;
 		sp = fp + 2ULL * word;
 		fp = next;
+		if (word == 8 && !unwind->is_code)
+			out = follow_in_window(unwind, out, first + steps, &sp, &fp);
 	}
 	if (out != first) {
 		unwind->len += out - first;
