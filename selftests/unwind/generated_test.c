@@ -21,6 +21,7 @@ struct model {
 	struct guestcc_rule rules[DEPTH];
 	uint64_t wanted[2 * DEPTH], got[GUESTCC_CHAIN_WORDS(DEPTH)];
 	unsigned int wanted_len, signals;
+	bool may_lack_rule;
 };
 
 static uint32_t pick(struct model *m, uint32_t count)
@@ -51,7 +52,7 @@ static struct guestcc_rule frame_with_record(struct model *m, uint64_t pc)
 	push(m, m->fp);
 	m->fp = m->sp;
 	push_locals(m);
-	if (pick(m, 2))
+	if (m->may_lack_rule && pick(m, 2))
 		return (struct guestcc_rule){ GUESTCC_RULE_NONE };
 	return (struct guestcc_rule){
 		GUESTCC_RULE_CALL,    GUESTCC_CFA_REG,	   m->fp_reg,	    GUESTCC_SAVED_AT_CFA,
@@ -150,6 +151,8 @@ static void generate(struct model *m, enum guestcc_isa isa)
 			m->signals < GUESTCC_MAX_SWITCHES && !pick(m, 8) ? 0 : 1 + pick(m, 3);
 		uint64_t pc = m->wanted[m->wanted_len++] = place_in(m, i - 1, !kind);
 
+		/* An arm64 record does not tell its caller's stack pointer. */
+		m->may_lack_rule = isa != GUESTCC_ISA_A64 || m->rules[i - 1].cfa_reg != m->sp_reg;
 		m->rules[i] = kinds[kind](m, pc);
 	}
 	m->unwind = (struct unwind){
@@ -215,6 +218,41 @@ TEST(a_stack_cut_anywhere_gives_true_frames_and_says_so)
 		ASSERT_NE(-1, end) TH_LOG("seed %u", seed);
 		ASSERT_EQ(end == GUESTCC_END_ROOT, m->wanted_len == m->unwind.len);
 	}
+}
+
+static const struct guestcc_rule *find_arm64_rule(struct unwind *unwind, uint64_t pc)
+{
+	/* As GCC lays a frame out: the record at the bottom, and the CFA by the stack pointer. */
+	static const struct guestcc_rule rules[] = {
+		{ GUESTCC_RULE_ROOT },
+		{ GUESTCC_RULE_CALL, GUESTCC_CFA_REG, 31, GUESTCC_SAVED_AT_CFA,
+		  GUESTCC_SAVED_AT_CFA, .cfa_off = 32, .pc_off = -24, .fp_off = -32 },
+		{ GUESTCC_RULE_NONE },
+	};
+
+	return &rules[(pc - CODE) / FUNCTION];
+}
+
+TEST(on_arm64_a_rule_goes_on_from_the_record_after_code_without_one)
+{
+	const uint64_t stack[] = {
+		STACK + 32, CODE + FUNCTION + 4, 1, 2, 0, CODE + 4, 3, CODE + 8
+	};
+	struct unwind_memory memory = { STACK, sizeof(stack), (const uint8_t *)stack };
+	uint64_t chain[GUESTCC_CHAIN_WORDS(DEPTH)];
+	struct unwind unwind = {
+		.regs = { CODE + 2 * FUNCTION, .known = 1U << 29 | 1U << 31, .isa = GUESTCC_ISA_A64,
+			  .r[29] = STACK, .r[31] = STACK },
+		.memory = &memory,
+		.find_rule = find_arm64_rule,
+		.kernel_fp = true,
+		.chain = chain,
+		.max_frames = DEPTH,
+	};
+
+	EXPECT_EQ(GUESTCC_END_ROOT, guestcc_unwind(&unwind));
+	ASSERT_EQ(2, unwind.len);
+	EXPECT_EQ(CODE + 4, chain[1]);
 }
 
 TEST(the_frame_limit_is_exact)
