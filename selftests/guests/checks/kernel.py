@@ -8,6 +8,8 @@ from stacks import TRAITS, Kallsyms, expect_share, perf_samples, planned, read_k
 
 # call rel32, or call through a register or memory, as the last bytes of a hexadecimal string
 CALL = re.compile(r"(e8.{8}|ff(d[0-7]|1[0-367]|14..|5[0-35-7]..|54.{4}|(15|9[0-35-7]).{8}|(1425|94..).{8}))$")
+# The first idle task started in __init code, which is gone by now.
+FREED = "start_kernel", "arch_call_rest_init", "x86_64_start_reservations", "x86_64_start_kernel"
 
 
 def is_whole(sample):
@@ -52,7 +54,8 @@ def mix__every_return_address_follows_a_call_or_an_interrupt():
 
     def follows_calls(sample):
         return all(CALL.search(code[outer.addr]) or is_interrupt_entry(inner.name)
-                   for inner, outer in zip(sample.frames, sample.frames[1:]) if outer.kernel)
+                   for inner, outer in zip(sample.frames, sample.frames[1:])
+                   if outer.kernel and outer.name not in FREED)
 
     expect_share("sound", samples("mix"), follows_calls, 1, 1000)
 
