@@ -116,7 +116,7 @@ test_injected_records_have_the_hosts_cpu_and_samples_are_kept() {
 
 test_a_missing_guest_program_is_not_taken_from_the_host() {
 	cp "$PT/alpha" program
-	generate --vms 1 ./program
+	generate --vms 1 "$PWD/program"
 	cp "$PT/beta" program
 	guestcc script -i t/host "${ONE[@]}" --itrace=be >branches 2>notices
 	expect_match 'code is missing for .*/program of VM 5000, build id [0-9a-f]{40} \(.* is another build\)' notices
@@ -203,6 +203,22 @@ test_offsets_can_be_given_for_each_vmcs() {
 	expect_match 'VMCS 0x1389: TSC offset 0x10$' offsets
 	expect_match 'VMCS 0x1771: TSC offset 0x20$' offsets
 	expect_refusal 2 'expected .dry-run' guestcc inject -i t/host --vm-time-correlation=12:
+}
+
+test_what_a_guests_recording_lacks_is_named_or_not_needed() {
+	local lack
+
+	for lack in 'clock:no-kvmclock' 'switches:-a --switch-events' 'kernel:as root, with --kcore' \
+		'build-ids:--buildid-all' 'cpu:--sample-cpu'; do
+		rm -rf t both
+		generate --vms 1 --omit "${lack%%:*}" alpha beta
+		guestcc inject -i t/host -o both "${ONE[@]}" 2>notices || true
+		expect_match "t/guest5000 .*${lack#*:}" notices
+	done
+	rm -rf t both
+	generate --vms 1 --omit identifier alpha beta
+	directly_and_injected "${ONE[@]}"
+	perf_agrees
 }
 
 test_inject_leaves_nothing_behind_when_it_fails() {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/scoped.h"
+#include "cli/record_pt.h"
 #include "cli/rotate.h"
 #include "cli/targets.h"
 #include "collect/flat.h"
@@ -153,11 +154,13 @@ static int run(const struct command *cmd, int argc, char **argv, struct error *e
 		.fd = -1,
 		.on_terminal = isatty(STDERR_FILENO),
 	};
+	bool trace = false;
 	const struct opt opts[] = {
 		OPTS_TARGETS(&targets),
 		OPTS_SAMPLING(&record.options),
 		OPT_SECONDS('d', "duration", &record.options.duration_ns, "stop after this long"),
 		OPT_STRING('o', "output", &record.path, "FILE", "write to FILE (guestcc.data)"),
+		OPT_FLAG(0, "pt", &trace, "trace every branch with Intel PT; FILE is a directory"),
 		OPTS_ROTATION(&record.rotation),
 		OPTS_NAMES(&names),
 		{},
@@ -167,6 +170,13 @@ static int run(const struct command *cmd, int argc, char **argv, struct error *e
 
 	if (record.rotation.period_ns ? !strcmp(record.path, "-") : record.rotation.pprof)
 		usage_error(cmd, "--pprof needs --rotate, and --rotate needs a file's name");
+	if (trace && (record.rotation.period_ns || record.options.command ||
+		      record.options.kernel_only || !strcmp(record.path, "-")))
+		usage_error(
+			cmd,
+			"--pt traces running VMs into a directory: no --rotate, --kernel-only, -o - or command");
+	if (trace)
+		return ret ?: record_pt(&record.options, record.path, err);
 	ret = ret ?: collect(&record.options, &record.client, err);
 	if (ret == -ENODEV && !record.options.command && !record.writer.profile)
 		ret = collect_flat(&record.options, &record.client, err);

@@ -67,6 +67,8 @@ struct collect_client {
 			const struct guestcc_sample *raw);
 	/* When a guest's kernel has been learnt, again after a reboot. */
 	void (*learnt)(struct collect_client *client, struct collected_vm *vm);
+	/* Last for each VM. If it still runs, its memory can still be read. */
+	void (*leaving)(struct collect_client *client, struct collected_vm *vm);
 	/* At the end, for each vCPU that sleeps: where, if the host can tell, else with no stack. */
 	void (*asleep)(struct collect_client *client, const struct sample *where);
 	const struct symbol_sink *symbols; /* hears of every kernel symbol that is read */

@@ -86,6 +86,8 @@ void vm_free(struct collected_vm *vm)
 	const struct name_options *given = vm->worker->names.options;
 	bool has_files = given->elfs || given->kallsyms || given->vmlinux || given->guest_code;
 
+	if (vm->worker->client->leaving)
+		vm->worker->client->leaving(vm->worker->client, vm);
 	if (!vm->boots && !has_files && *vm->failure.text)
 		notice(&vm->notices, "no names, for %s; give its code with --elf or --guestvmlinux",
 		       vm->failure.text);

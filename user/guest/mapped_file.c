@@ -9,16 +9,24 @@ struct page_reader {
 	struct page_source *mapped;
 };
 
+bool mapped_file_read_page(struct kernel *kernel, const struct mapped_file *file, uint64_t offset,
+			   void *page)
+{
+	const struct inode_id *id = &file->id;
+
+	if (file->is_vdso)
+		return offset < id->size &&
+		       guest_read(&kernel->space, id->gva + offset, page, FILE_PAGE);
+	return inode_read_page(kernel, id, offset, page);
+}
+
 static bool read_page(void *ctx, uint64_t offset, void *page)
 {
 	struct page_reader *reader = ctx;
-	const struct inode_id *id = &reader->file->id;
 
-	if (reader->file->is_vdso)
-		return offset < id->size &&
-		       guest_read(&reader->kernel->space, id->gva + offset, page, FILE_PAGE);
-	return inode_read_page(reader->kernel, id, offset, page) ||
-	       (reader->mapped && reader->mapped->read(reader->mapped, id, offset, page));
+	return mapped_file_read_page(reader->kernel, reader->file, offset, page) ||
+	       (reader->mapped &&
+		reader->mapped->read(reader->mapped, &reader->file->id, offset, page));
 }
 
 static struct guest_file readable(struct page_reader *reader)

@@ -35,6 +35,10 @@ void mapped_files_release(struct mapped_files *set);
 struct mapped_file *mapped_files_find(struct mapped_files *set, uint64_t gva);
 struct mapped_file *mapped_files_find_vdso(struct mapped_files *set, uint64_t mm);
 
+/* Copies the FILE_PAGE bytes at @offset, if the guest's kernel holds them. */
+bool mapped_file_read_page(struct kernel *kernel, const struct mapped_file *file, uint64_t offset,
+			   void *page);
+
 /* @mapped may be NULL. */
 void mapped_file_load(struct mapped_files *set, struct mapped_file *file,
 		      struct page_source *mapped);

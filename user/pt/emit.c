@@ -162,7 +162,7 @@ void emit_transfer(struct flow *f, const struct transfer *t)
 		if (f->job->switch_ip)
 			emit_update_place(f);
 	} else if (t->to && t->to == f->job->switch_ip && !f->in_guest &&
-		   !(t->flags & FLOW_ASYNC)) {
+		   !(t->flags & (FLOW_ASYNC | FLOW_BEGIN))) {
 		enter_switch_to(f);
 	}
 }

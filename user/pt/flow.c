@@ -190,7 +190,8 @@ static void take_fup(struct flow *f, const struct packet *packet, uint64_t ip)
 		if (f->job->quick) {
 			f->ip = ip;
 			flow_arrive(f);
-			sample_address(f, is_bound ? ip : 0);
+			if (is_bound)
+emit_sample(f, ip, 0, f->tsx * FLOW_IN_TX, 0, 0);
 		}
 	} else if (f->job->quick) {
 		emit_commit(f);

@@ -65,7 +65,7 @@ static int attach_clock(struct perf_session *s, struct guest_data *guest, struct
 			s->file.name);
 	if (guest->is_sideband)
 		return 0;
-	if (!guest->file.clock.mult && !tsc_map_is_known(&guest->tsc))
+	if (!guest->file.clock.mult && (!tsc_map_is_known(&guest->tsc) || guest->tsc.scale == 1))
 		return fail(
 			err, ENODATA,
 			"%s does not say how its times relate to the TSC; record it without -k in a guest booted with no-kvmclock, or give an OFFSET and SCALE in its nanoseconds",

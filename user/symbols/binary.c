@@ -134,6 +134,11 @@ static int is_of_vm(void *identity, void *binary, void *vm)
 	return ((const struct identity *)identity)->vm == GPOINTER_TO_UINT(vm);
 }
 
+struct files *binaries_files(struct binaries *set)
+{
+	return &set->files;
+}
+
 void binaries_forget_vm(struct binaries *set, uint32_t vm)
 {
 	g_hash_table_foreach_remove(set->all, is_of_vm, GUINT_TO_POINTER(vm));

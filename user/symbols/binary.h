@@ -20,6 +20,9 @@ struct binary;
 struct binaries *binaries_new(struct opener *opener, const struct notices *notices, bool live);
 void binaries_free(struct binaries *set);
 
+/* The set's way to files, with the disks that it has open. */
+struct files *binaries_files(struct binaries *set);
+
 /* Closes the VM's disks and frees its binaries. */
 void binaries_forget_vm(struct binaries *set, uint32_t vm);
 

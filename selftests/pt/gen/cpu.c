@@ -356,10 +356,17 @@ static void interrupt(struct world *w, struct cpu *cpu, struct core *core)
 	if (cpu->tracer.in_tx || (w->settings->tsx && !thread->kernel_ip && dice(w, 2))) {
 		tracer_transaction(&cpu->tracer, ip, cpu->tracer.in_tx && dice(w, 2));
 	} else if (cpu->in_guest && dice(w, 2)) {
+		if (w->settings->host_samples)
+			recorder_sample(&w->host.recorder,
+					moment(cpu, &cpu->core, cpu->core.current),
+					thread->kernel_ip ? PERF_RECORD_MISC_GUEST_KERNEL :
+							    PERF_RECORD_MISC_GUEST_USER,
+					ip);
 		leave_guest(cpu);
 	} else if (!thread->kernel_ip && core->system->kernel) {
 		if (cpu->in_guest && !w->settings->sideband)
-			recorder_sample(&core->system->recorder, moment(cpu, core, thread), ip);
+			recorder_sample(&core->system->recorder, moment(cpu, core, thread),
+					PERF_RECORD_MISC_USER, ip);
 		enter_kernel(cpu, thread, ip, core->system->kernel->irq_entry);
 		tracer_interrupt(&cpu->tracer, ip, thread->kernel_ip);
 	} else if (!thread->kernel_ip && !w->settings->per_thread) {

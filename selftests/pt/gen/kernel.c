@@ -29,7 +29,8 @@ struct kernel *kernel_open(const char *name)
 	k->bits = k->file.header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32;
 	k->insns = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 #define LABEL(name) k->name = label(k, #name)
-	LABEL(syscall_entry), LABEL(irq_entry), LABEL(do_exit), LABEL(poke_text), LABEL(static_key);
+	LABEL(_text), LABEL(syscall_entry), LABEL(irq_entry), LABEL(do_exit), LABEL(poke_text),
+		LABEL(static_key);
 	LABEL(static_key_on), LABEL(__perf_event_task_sched_out), LABEL(__switch_to_asm),
 		LABEL(__switch_to);
 	LABEL(finish_switch), LABEL(ret_from_fork), LABEL(vcpu_thread), LABEL(vm_exit),
@@ -89,7 +90,7 @@ static void write_file(const char *dir, const char *name, const void *bytes, siz
 void kernel_publish(struct kernel *k, const char *dir, struct recorder *r)
 {
 	g_autoptr(GString) kallsyms = g_string_new(NULL), modules = g_string_new("");
-	uint64_t text = label(k, "_text");
+	uint64_t text = k->_text;
 	struct symbol symbol;
 
 	for (uint64_t addr = text; addr <= label(k, "_etext"); addr++)

@@ -11,7 +11,7 @@ struct kernel {
 	int bits;
 	GHashTable *insns;
 	bool key_is_on;
-	uint64_t syscall_entry, irq_entry, do_exit, poke_text, static_key, static_key_on;
+	uint64_t _text, syscall_entry, irq_entry, do_exit, poke_text, static_key, static_key_on;
 	uint64_t __perf_event_task_sched_out, __switch_to_asm, __switch_to, finish_switch,
 		ret_from_fork;
 	uint64_t unless_alone, vcpu_thread, vm_exit, module_work;

@@ -16,6 +16,11 @@
 #define MTC_PERIOD_SHIFT 14
 #define SNAPSHOT_OVERLAP 3000
 
+static bool omits(const struct recorder *r, const char *what)
+{
+	return !g_strcmp0(r->omit, what);
+}
+
 static uint64_t id_of(const struct perf_event *event, int cpu)
 {
 	return g_array_index(event->ids, uint64_t, MAX(cpu, 0));
@@ -26,14 +31,15 @@ static const struct perf_event *add_event(struct recorder *r, struct perf_event_
 {
 	g_autofree uint64_t *ids = g_new(uint64_t, r->cpu_count);
 
-	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER;
+	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+	attr.sample_type |= omits(r, "identifier") ? 0 : PERF_SAMPLE_IDENTIFIER;
 	attr.sample_type |= r->like && r->like->timeless ? 0 : PERF_SAMPLE_TIME;
-	attr.sample_type |= r->per_thread ? 0 : PERF_SAMPLE_CPU;
+	attr.sample_type |= r->per_thread || omits(r, "cpu") ? 0 : PERF_SAMPLE_CPU;
 	attr.sample_period = attr.sample_id_all = 1;
 	attr.exclude_kernel = attr.exclude_hv = r->user_only;
 	for (int cpu = 0; cpu < r->cpu_count; cpu++) {
 		struct perf_id id = { ids[cpu] = index->len + 11, NULL, cpu,
-				      r->per_thread ? -1 : cpu, -1 };
+				      r->per_thread || omits(r, "cpu") ? -1 : cpu, -1 };
 
 		g_array_append_val(index, id);
 	}
@@ -76,8 +82,7 @@ static void describe_trace(struct recorder *r)
 void recorder_open(struct recorder *r, const char *path)
 {
 	struct perf_event_attr sideband = { PERF_TYPE_SOFTWARE,
-					    .config = r->like ? PERF_COUNT_SW_DUMMY :
-								PERF_COUNT_SW_CPU_CLOCK,
+					    .config = r->like && !r->has_samples ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK,
 					    .context_switch = !r->per_thread, .mmap = 1,
 					    .comm = 1 };
 	g_autoptr(GArray) index = g_array_new(false, false, sizeof(struct perf_id));
@@ -98,10 +103,11 @@ void recorder_open(struct recorder *r, const char *path)
 	perf_writer_string_feature(&r->writer, PERF_FEATURE_ARCH, "x86_64");
 	perf_writer_feature(&r->writer, PERF_FEATURE_NRCPUS,
 			    (uint32_t[]){ r->cpu_count, r->cpu_count }, 8);
-	if (!r->is_sideband)
+	if (!r->is_sideband && !omits(r, "clock"))
 		perf_writer_record(&r->writer, PERF_RECORD_TIME_CONV, 0, &r->clock,
 				   sizeof(r->clock), NULL, NULL, NULL);
-	perf_writer_id_index(&r->writer, (void *)index->data, index->len);
+	if (!omits(r, "identifier"))
+		perf_writer_id_index(&r->writer, (void *)index->data, index->len);
 	if (r->like)
 		describe_trace(r);
 }
@@ -138,8 +144,9 @@ void recorder_kernel(struct recorder *r, uint64_t start, uint64_t len, const cha
 {
 	const uint64_t body[] = { UINT32_MAX, start, len, strstr(name, "]_text") ? start : 0 };
 
-	recorder_put(r, (struct moment_on_cpu){}, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, body,
-		     sizeof(body), name);
+	if (!omits(r, "kernel"))
+		recorder_put(r, (struct moment_on_cpu){}, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
+			     body, sizeof(body), name);
 }
 
 void recorder_comm(struct recorder *r, struct moment_on_cpu at, const char *comm)
@@ -158,7 +165,7 @@ static void list_build_id(struct recorder *r, const char *path)
 	    elf_file_open(&file, path, &error))
 		return;
 	entry.id = file.build_id;
-	if (entry.id.len)
+	if (entry.id.len && !omits(r, "build-ids"))
 		perf_writer_build_id(&r->writer, &entry);
 }
 
@@ -178,17 +185,17 @@ void recorder_mappings(struct recorder *r, struct moment_on_cpu at, const struct
 void recorder_switch(struct recorder *r, struct moment_on_cpu at, bool out, int other_pid,
 		     int other_tid)
 {
-	if (!r->per_thread && !r->is_sideband)
+	if (!r->per_thread && !r->is_sideband && !omits(r, "switches"))
 		recorder_put(r, at, PERF_RECORD_SWITCH_CPU_WIDE,
 			     out ? PERF_RECORD_MISC_SWITCH_OUT : 0,
 			     (int32_t[]){ other_pid, other_tid }, 8, NULL);
 }
 
-void recorder_sample(struct recorder *r, struct moment_on_cpu at, uint64_t ip)
+void recorder_sample(struct recorder *r, struct moment_on_cpu at, uint16_t cpumode, uint64_t ip)
 {
 	struct perf_stamp when = stamp(r, at);
 
-	perf_writer_sample(&r->writer, PERF_RECORD_MISC_USER, r->event, &when, ip, 1, NULL, 0);
+	perf_writer_sample(&r->writer, cpumode, r->event, &when, ip, 1, NULL, 0);
 }
 
 void recorder_trace(struct recorder *r, struct tracer *t, int idx, int tid)

@@ -13,7 +13,8 @@ struct recorder {
 	const struct tracer *like; /* the settings of the trace, or NULL for a guest's recording */
 	const struct guest_clock *guest;
 	int cpu_count;
-	bool per_thread, snapshot, user_only, is_sideband;
+	bool per_thread, snapshot, user_only, has_samples, is_sideband;
+	const char *omit; /* an ingredient to leave out, or NULL */
 
 	struct perf_writer writer;
 	const struct perf_event *event;
@@ -40,7 +41,7 @@ void recorder_mappings(struct recorder *r, struct moment_on_cpu at, const struct
 /* @other is the thread that comes next if @out, else the one before. */
 void recorder_switch(struct recorder *r, struct moment_on_cpu at, bool out, int other_pid,
 		     int other_tid);
-void recorder_sample(struct recorder *r, struct moment_on_cpu at, uint64_t ip);
+void recorder_sample(struct recorder *r, struct moment_on_cpu at, uint16_t cpumode, uint64_t ip);
 /* Takes the bytes that @t holds. */
 void recorder_trace(struct recorder *r, struct tracer *t, int idx, int tid);
 

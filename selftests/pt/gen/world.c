@@ -95,8 +95,9 @@ static void add_vm(struct world *w, int index, const GPtrArray *executions)
 	vm->pid = FIRST_VM_PID + 1000 * index;
 	vm->kernel = kernel_open(first->bits == 64 ? "guest64" : "guest32");
 	vm->clock = (struct guest_clock){ index % 2 ? 77000000000000 : -400000000000, s->scale };
-	vm->recorder =
-		(struct recorder){ .guest = &vm->clock, s->vcpus, .is_sideband = s->sideband };
+	vm->recorder = (struct recorder){
+		.guest = &vm->clock, s->vcpus, .is_sideband = s->sideband, .omit = s->omit
+	};
 	if (s->sideband)
 		open_system(w, vm, "host", "host/" SIDEBAND_PREFIX "%d", "host/kcore_dir__%d");
 	else
@@ -108,6 +109,11 @@ static void add_vm(struct world *w, int index, const GPtrArray *executions)
 	if (s->guest_code)
 		recorder_mappings(&w->host.recorder,
 				  (struct moment_on_cpu){ 0, 0, vm->pid, vm->pid }, first);
+	if (s->host_samples)
+		recorder_put(&w->host.recorder, (struct moment_on_cpu){}, PERF_RECORD_MMAP,
+			     PERF_RECORD_MISC_GUEST_KERNEL,
+			     (uint64_t[]){ 0, vm->kernel->_text, 1 << 30, vm->kernel->_text }, 32,
+			     "[guest.kernel.kallsyms]_text");
 	add_vcpus(w, vm);
 }
 
@@ -145,7 +151,10 @@ static void run_cpus(struct world *w)
 		int number = cpu->core.number;
 
 		cpu_run(w, cpu);
-		if (cpu->is_done || cpu->tracer.len > (s->snapshot ? SNAPSHOT_SIZE : PIECE_SIZE))
+		if (s->no_trace)
+			tracer_rewind(&cpu->tracer);
+		else if (cpu->is_done ||
+			 cpu->tracer.len > (s->snapshot ? SNAPSHOT_SIZE : PIECE_SIZE))
 			recorder_trace(&w->host.recorder, &cpu->tracer, number,
 				       s->per_thread ? 100 + number : -1);
 	}
@@ -162,7 +171,7 @@ void world_run(const struct settings *s, const GPtrArray *executions)
 	add_cpus(&w);
 	w.host.kernel = s->kernel || s->vms ? kernel_open("host64") : NULL;
 	w.host.recorder = (struct recorder){ &w.cpus->tracer, NULL,	   s->cpus,
-					     s->per_thread,   s->snapshot, !w.host.kernel };
+					     s->per_thread,   s->snapshot, !w.host.kernel, s->host_samples };
 	if (w.host.kernel)
 		open_system(&w, &w.host, "host", "host/data", "host/kcore_dir");
 	else

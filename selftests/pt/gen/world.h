@@ -12,12 +12,12 @@
 #define PTI_BIT 0x1000
 
 struct settings {
-	const char *dir, *cache, *thread_names;
+	const char *dir, *cache, *thread_names, *omit;
 	int cpus, vms, vcpus, copies, steps, slice, psb_bytes, overflow, seed;
 	double scale;
 	gboolean kernel, cyc, timeless, no_return_compression, long_tnt, per_thread, snapshot, tsx,
 		poke;
-	gboolean start_in_guest, guest_code, sideband, no_truth, stacks;
+	gboolean start_in_guest, guest_code, sideband, host_samples, no_trace, no_truth, stacks;
 };
 
 struct frame_of_thread {
