@@ -16,9 +16,9 @@ BRANCHY='perl -e '\''for $i (1..400) { $h{$i * 7919 % 1009} .= sprintf "%x,", $i
 LOOPY='gzip -c /usr/share/common-licenses/GPL-2'
 ONE_CORE=(taskset -c "$(taskset -pc $$ | sed 's/.*[ ,-]//')")
 
-# trace NAME OPTION... COMMAND
+# trace NAME OPTION... COMMAND. By default processes do not take turns, which libipt cannot follow.
 trace() {
-	[[ -e $1/done ]] || ptgen -o "$1" --cache . --no-truth --steps 2000000 --psb-bytes 16384 --slice 500000 "${@:2}"
+	[[ -e $1/done ]] || ptgen -o "$1" --cache . --no-truth --steps 2000000 --psb-bytes 16384 --slice 100000000 "${@:2}"
 	touch "$1/done"
 }
 
@@ -88,8 +88,8 @@ peak_mib() {
 part_guests() {
 	local guest=(--guest-data "guest/guest5000,5000")
 
-	trace host --kernel --copies 300 "$BRANCHY"
-	trace guest --vms 1 --copies 300 "$BRANCHY"
+	trace host --kernel --slice 200000 --copies 300 "$BRANCHY"
+	trace guest --vms 1 --slice 200000 --copies 300 "$BRANCHY"
 	echo "perl in a guest: $(($(stat -c %s guest/host/data) / 1000000)) MB"
 	ratio decoding "$(seconds cpu 7 "${ONE_CORE[@]}" guestcc script -i guest/host "${guest[@]}" --itrace=e)" \
 		"on the host" "$(seconds cpu 7 "${ONE_CORE[@]}" guestcc script -i host/host --itrace=e)"
@@ -101,7 +101,7 @@ part_guests() {
 }
 
 part_memory() {
-	trace large --vms 1 --vcpus 4 --cpus 4 --cyc --noretcomp --copies 1600 "$BRANCHY"
+	trace large --vms 1 --slice 200000 --vcpus 4 --cpus 4 --cyc --noretcomp --copies 1600 "$BRANCHY"
 	set -- -i large/host --guest-data large/guest5000,5000
 	echo "perl on four vCPUs: $(($(stat -c %s large/host/data) / 1000000)) MB"
 	echo "  peak memory: report $(peak_mib guestcc report "$@") MiB," \

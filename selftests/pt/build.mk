@@ -6,6 +6,7 @@ PT_PROGRAMS := $(addprefix $(PT)/,ptgen host64 guest64 guest32 alpha beta narrow
 # The generator single-steps x86 programs, so it is built only where those run.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 pt_NEEDS := $(PT_PROGRAMS)
+fuzz_NEEDS += $(PT_PROGRAMS)
 BENCH_NEEDS += $(PT_PROGRAMS) $(PT)/libipt_blocks
 BENCHES += selftests/bench/pt.sh
 endif
@@ -28,4 +29,4 @@ $(PT)/narrow: PT_FLAGS := -DSALT=3 -m32
 $(PT)/alpha $(PT)/beta $(PT)/narrow: selftests/pt/workload.c
 	$(call say,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -O1 $(WARNINGS) $(PT_BARE) $(PT_FLAGS) -o $@ $<
+	$(Q)$(CC) -O1 -fno-inline $(WARNINGS) $(PT_BARE) $(PT_FLAGS) -o $@ $<

@@ -66,6 +66,12 @@ test_overlapping_snapshots() {
 	expect_truth perf -i copy
 }
 
+test_snapshots_with_gaps_between_them() {
+	generate --snapshot --gaps --copies 8 --psb-bytes 1000 alpha beta
+	expect_as_perf -i t/host --itrace=be --ns -F "$ALL_FIELDS"
+	expect_match 'code 8: Lost trace data' guestcc.out
+}
+
 test_buffers_for_each_thread_with_and_without_time() {
 	local option tool
 

@@ -7,6 +7,7 @@
 
 PT=$BUILD/selftests/pt
 BRANCH_FIELDS=machine_pid,vcpu,tid,cpu,flags,ip,addr
+# shellcheck disable=SC2034 # for the tests
 ALL_FIELDS=machine_pid,vcpu,comm,pid,tid,cpu,time,flags,ip,sym,symoff,addr
 export LC_ALL=C PERF_CONFIG=/dev/null
 EXECUTIONS=$(mktemp -d)

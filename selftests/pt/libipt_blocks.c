@@ -7,10 +7,22 @@
 #include <intel-pt.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
+#include "base/io.h"
 #include "perfdata/meta.h"
 #include "perfdata/reader.h"
 #include "pt/trace.h"
+
+static char *copy_vdso(size_t len)
+{
+	int fd = memfd_create("vdso", 0);
+
+	if (write_full(fd, (void *)getauxval(AT_SYSINFO_EHDR), len))
+		err(1, "cannot copy the vDSO");
+	return g_strdup_printf("/proc/self/fd/%d", fd);
+}
 
 static void add_mapping(struct pt_image *image, struct pt_image_section_cache *cache,
 			struct cursor body, const char *root)
@@ -24,7 +36,7 @@ static void add_mapping(struct pt_image *image, struct pt_image_section_cache *c
 	offset = cursor_le64(&body);
 	cursor_take(&body, 32);
 	name = perf_string(body);
-	path = g_build_filename(root, name, NULL);
+	path = strcmp(name, "[vdso]") ? g_build_filename(root, name, NULL) : copy_vdso(len);
 	if (pt_image_add_cached(image, cache, pt_iscache_add_file(cache, path, offset, len, start),
 				NULL) < 0)
 		errx(1, "cannot map %s", path);
@@ -75,16 +87,20 @@ int main(int argc, char **argv)
 	uint64_t instructions = 0;
 	struct trace trace;
 	struct error error;
+	int32_t pid = 0;
 
 	if (argc != 3)
 		errx(2, "usage: libipt_blocks FILE ROOT");
 	if (perf_file_open(&file, argv[1], &error) || trace_init(&trace, &file, &error))
 		errx(1, "%s", error.text);
 	pt_iscache_set_limit(cache, UINT64_MAX);
+	/* The processes are copies of one, so the first has all the mappings. */
 	for (perf_reader_init(&reader, &file); perf_reader_next(&reader, &record, &error) > 0;) {
 		trace_add_record(&trace, &record);
-		if (record.raw.type == PERF_RECORD_MMAP2)
+		if (record.raw.type == PERF_RECORD_MMAP2 && (!pid || pid == record.at.pid)) {
+			pid = record.at.pid;
 			add_mapping(image, cache, record.body, argv[2]);
+		}
 	}
 	trace_index(&trace, &error);
 	for (unsigned int i = 0; i < trace.queues->len; i++)

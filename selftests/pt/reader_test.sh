@@ -50,8 +50,8 @@ test_samples_of_perf_kvm_are_the_guests() {
 	perf script -i t/host --no-itrace "${names[@]}" -F tid,ip,sym | grep ' ffff' >wanted
 	guestcc script -i t/host --no-itrace "${names[@]}" -F tid,ip,sym | grep ' ffff' >got
 	same_lines wanted got
-	guestcc export -i t/host --no-itrace "${names[@]}" -f folded >folded
-	expect_match "^vm-5000;do_syscall_\[k\] $(grep -c do_syscall wanted)\$" folded
+	guestcc export -i t/host --no-itrace "${names[@]}" -f folded >stacks
+	expect_match "^vm-5000;do_syscall_\[k\] $(grep -c do_syscall wanted)\$" stacks
 }
 
 test_programs_come_from_the_build_id_cache() {
@@ -93,10 +93,10 @@ test_a_cut_file_gives_what_came_before_and_the_offset() {
 }
 
 test_a_bad_packet_costs_only_the_trace_up_to_the_next_psb() {
-	generate --psb-bytes 500 alpha
-	printf '\2\0%.0s' {1..6} | dd of=t/host bs=1 seek=2000 conv=notrunc status=none
+	generate --psb-bytes 500 --copies 3 alpha
+	printf '\2\0%.0s' {1..6} | dd of=t/host bs=1 seek=4000 conv=notrunc status=none
 	guestcc script -i t/host --itrace=be -F "$BRANCH_FIELDS" 2>notices >all
-	expect_match 'bad Intel PT packet at offset 0x7d[0-9a]' notices
+	expect_match 'bad Intel PT packet at offset 0xfa[0-9a]' notices
 	expect_match 'code 3: Bad packet' all
 	by_cpu <all | grep '^000' >got
 	cmp <(head -n 500 t/truth) <(head -n 500 got)
@@ -173,7 +173,7 @@ test_real_traces_give_perfs_packets_and_quick_decoding() {
 
 	# perf cannot read the pipe, but it can read the file that inject makes of it.
 	guestcc inject -i - -o unpiped <"$piped"
-	perf script -i unpiped --itrace=qibe --ns -F comm,tid,time,event,flags,ip >wanted
+	perf script -i unpiped --symfs . --itrace=qibe --ns -F comm,tid,time,event,flags,ip >wanted
 	guestcc script -i - --itrace=qibe --ns -F comm,tid,time,event,flags,ip <"$piped" >got
 	same_lines wanted got
 	for file in "$real:$real" "unpiped:$piped"; do

@@ -4,11 +4,9 @@
  * and system calls. It needs no library, so that it builds for 32 bits anywhere. SALT makes builds
  * that have different code at the same addresses.
  */
-#define FUNCTION static __attribute__((noinline, noipa))
-
 static volatile unsigned int state = SALT;
 
-FUNCTION void system_call(long number)
+static void system_call(long number)
 {
 #ifdef __x86_64__
 	__asm__ volatile("syscall" : "+a"(number) : "D"(0) : "rcx", "r11", "memory");
@@ -17,7 +15,7 @@ FUNCTION void system_call(long number)
 #endif
 }
 
-FUNCTION void mix(void)
+static void mix(void)
 {
 	state = state * 1103515245 + 12345;
 #if SALT > 1
@@ -26,25 +24,25 @@ FUNCTION void mix(void)
 #endif
 }
 
-FUNCTION void descend(int depth)
+static void descend(int depth)
 {
 	if (depth)
 		descend(depth - 1);
 	mix();
 }
 
-FUNCTION void spin(void)
+static void spin(void)
 {
 	for (unsigned int i = state >> 27; i; i--)
 		state += i;
 }
 
-FUNCTION void ask_kernel(void)
+static void ask_kernel(void)
 {
 	system_call(sizeof(long) == 8 ? 39 : 20); /* getpid() */
 }
 
-FUNCTION void work(void)
+static void work(void)
 {
 	static void (*const jobs[])(void) = { mix, spin, ask_kernel, mix };
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Guest sideband from a stock guest, in an emulated host.
 INSIDE += selftests/ptrig/stock_test.sh
-ptrig_TESTS := selftests/ptrig/in-host
+LONG_TESTS += selftests/ptrig/in-host
 ptrig_NEEDS = $(O)/host-6.12/guestcc.ko $(O)/selftests/ptrig/stepper $(call guest_of,6.1)
 
 $(O)/selftests/ptrig/stepper: $(O)/selftests/ptrig/gdb.o \
@@ -10,4 +10,4 @@ $(O)/selftests/ptrig/stepper: $(O)/selftests/ptrig/gdb.o \
 GUEST_PROGRAMS += $(GUEST)/bin/pingpong
 $(GUEST)/root.img: $(GUEST)/bin/pingpong
 $(GUEST)/bin/pingpong: selftests/ptrig/pingpong.c
-	$(GUEST_CC) -no-pie
+	$(GUEST_CC) -no-pie -O1 -fno-inline

@@ -89,9 +89,18 @@ void gdb_step(void)
 	ask("s");
 }
 
+/* The emulator delivers neither kind of breakpoint to a KVM host, so a jump to itself is one. */
 void gdb_run_to(uint64_t addr)
 {
-	ask("Z1,%" PRIx64 ",1", addr);
-	ask("c");
-	ask("z1,%" PRIx64 ",1", addr);
+	uint8_t old[2];
+
+	gdb_read(addr, old, sizeof(old));
+	ask("M%" PRIx64 ",2:ebfe", addr);
+	do {
+		dprintf(fd, "+$c#63");
+		g_usleep(1000);
+		dprintf(fd, "\003");
+		receive();
+	} while (gdb_registers().rip != addr);
+	ask("M%" PRIx64 ",2:%02x%02x", addr, old[0], old[1]);
 }

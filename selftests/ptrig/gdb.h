@@ -15,7 +15,7 @@ void gdb_connect(const char *path);
 struct registers gdb_registers(void);
 void gdb_read(uint64_t addr, void *bytes, size_t len);
 void gdb_step(void);
-/* Lets the VM run to a hardware breakpoint. */
+/* Lets the VM run to @addr, which its present page tables map. */
 void gdb_run_to(uint64_t addr);
 
 #endif

@@ -1,37 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Two processes that wake each other through pipes, for ever. Prints their pids. */
+/* Prints two pids. After SIGUSR1 to the first, they yield to each other and to nobody else. */
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#define FUNCTION static __attribute__((noinline, noipa))
-
-static int there[2], back[2];
-
-FUNCTION int ping(void)
+static int ping(void)
 {
-	char ball = 0;
-
-	return write(there[1], &ball, 1) == 1 && read(back[0], &ball, 1) == 1;
+	return sched_yield() + 1;
 }
 
-FUNCTION int pong(void)
+static int pong(void)
 {
-	char ball;
-
-	return read(there[0], &ball, 1) == 1 && write(back[1], &ball, 1) == 1;
+	return sched_yield() + 2;
 }
 
 int main(void)
 {
+	const struct sched_param urgent = { 1 };
+	sigset_t go;
 	pid_t child;
 
-	if (pipe(there) || pipe(back))
-		return 1;
+	sigemptyset(&go);
+	sigaddset(&go, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &go, NULL);
 	child = fork();
 	prctl(PR_SET_NAME, child ? "pinger" : "ponger");
 	if (child)
 		dprintf(STDOUT_FILENO, "%d %d\n", getpid(), child);
+	sigwaitinfo(&go, NULL);
+	if (sched_setscheduler(0, SCHED_FIFO, &urgent) ||
+	    sched_setscheduler(child, SCHED_FIFO, &urgent))
+		return 1;
+	if (child)
+		kill(child, SIGUSR1);
 	while (child ? ping() : pong())
 		;
 	return 1;

@@ -2,8 +2,8 @@
 /*
  * stepper DIR SOCKET VM-PID VCPU-TID TSC-OFFSET SYSCALL-ENTRY PING PING-PID PONG PONG-PID
  *
- * Stands in for Intel PT and "perf record": single-steps a guest that runs pingpong through one
- * round, and writes the trace of that to DIR/data and its truth to standard output. The trace stays
+ * Stands in for Intel PT and "perf record": single-steps a guest that runs pingpong from one
+ * process into the other, and writes the trace of that to DIR/data and its truth to standard output. The trace stays
  * in the guest, and the file says nothing of it but which host thread ran.
  */
 #include <err.h>
@@ -14,7 +14,7 @@
 #include "gdb.h"
 #include "pt/gen/recorder.h"
 
-#define STEPS_MAX 50000
+#define STEPS_MAX 10000
 #define PAIR_MASK 0x000fffffffffe000ULL /* one value for both page tables of a process */
 
 enum argument {
@@ -50,8 +50,8 @@ static void run_far(const struct insn *insn, struct registers from)
 		gdb_step();
 }
 
-/* From ping() through pong() to ping() again. Sets the page tables of each. */
-static GArray *step_round(uint64_t *ping_cr3, uint64_t *pong_cr3)
+/* From ping() to pong(). Sets the page tables of each. */
+static GArray *step_to_pong(uint64_t *ping_cr3, uint64_t *pong_cr3)
 {
 	GArray *steps = g_array_new(false, false, sizeof(struct step));
 
@@ -65,16 +65,16 @@ static GArray *step_round(uint64_t *ping_cr3, uint64_t *pong_cr3)
 		gdb_read(regs.rip, bytes, sizeof(bytes));
 		step = (struct step){ insn_decode(regs.rip, bytes, sizeof(bytes), 64), regs.cr3 };
 		g_array_append_val(steps, step);
-		if (regs.rip == arg[PONG])
+		if (regs.rip == arg[PONG]) {
 			*pong_cr3 = regs.cr3 & PAIR_MASK;
-		if (regs.rip == arg[PING] && *pong_cr3)
 			return steps;
+		}
 		if (step.insn.class >= INSN_SYSCALL)
 			run_far(&step.insn, regs);
 		else
 			gdb_step();
 	}
-	errx(1, "the round does not end");
+	errx(1, "pong() is never reached");
 }
 
 static void encode(struct tracer *t, const GArray *steps, uint64_t ping_cr3, uint64_t pong_cr3)
@@ -120,7 +120,7 @@ int main(int argc, char **argv)
 		arg[i] = strtoull(argv[i], NULL, 0);
 	gdb_connect(argv[2]);
 	tracer_init(&t, __rdtsc());
-	steps = step_round(&ping_cr3, &pong_cr3);
+	steps = step_to_pong(&ping_cr3, &pong_cr3);
 
 	clock.offset = arg[TSC_OFFSET];
 	t.who.vm = arg[VM_PID];

@@ -12,8 +12,10 @@ PINGPONG=$BUILD/guest/bin/pingpong
 set -e
 export HOME=$EXECUTIONS
 mountpoint -q /sys/kernel/debug || mount -t debugfs debugfs /sys/kernel/debug
-guest_start 6.1 --append 'no-kvmclock pti=on' -- -name debug-threads=on \
-	-gdb "unix:$HOME/gdb,server=on,wait=off"
+# The guest cannot measure its TSC in the emulator.
+KHZ=$(awk '/^cpu MHz/ { printf "%d", $NF * 1000; exit }' /proc/cpuinfo)
+guest_start 6.1 --append "no-kvmclock tsc_early_khz=$KHZ pti=on" -- -name debug-threads=on \
+	-global virtio-blk-pci.ioeventfd=off -gdb "unix:$HOME/gdb,server=on,wait=off"
 VCPU_TID=$(grep -l 'CPU 0/KVM' /proc/"$GUEST_PID"/task/*/comm | cut -d/ -f5)
 TSC_OFFSET=$(cat /sys/kernel/debug/kvm/"$GUEST_PID"-*/vcpu0/tsc-offset)
 set +e
@@ -21,14 +23,14 @@ set +e
 test_a_guests_own_recording_is_injected_into_the_hosts() {
 	local recorder
 
-	# No name may give the thread away.
+	# Without --synth the file has no names of threads.
 	mkfifo go
 	perf record -q -a -e cpu-clock -F 50 --switch-events --synth=no --no-bpf-event -B -N -o host.data \
 		-- sh -c 'echo >go; exec sleep 600' &
 	recorder=$!
 	read -r <go
 	guest_run 'cd /tmp && perf record -q -a -e cpu-clock -F 200 --switch-events --no-bpf-event -B -N' \
-		"-o guest.data -- sh -c 'for i in 1 2 3; do head -c 300000 /dev/urandom | gzip | wc; done'"
+		"-o guest.data -- sh -c 'for i in 1 2 3; do head -c 300000 /dev/urandom | /usr/bin/gzip | wc; done'"
 	kill -INT $recorder
 	wait $recorder || true
 	guest_fetch guest.data
@@ -66,7 +68,7 @@ fake_pt() {
 		echo "\$*" >perf.arguments
 		folder=\${!#}
 		until [[ -e \${folder%/*}/program-3 ]]; do sleep 1; done
-		sleep 2
+		sleep 3
 		exec "$BUILD/selftests/ptrig/stepper" "\$folder" "$HOME/gdb" $GUEST_PID $VCPU_TID $TSC_OFFSET \\
 			$(address_of entry_SYSCALL_64) $(address_of ping) $1 $(address_of pong) $2 >t/truth 2>steps
 	END
@@ -76,14 +78,14 @@ fake_pt() {
 # Each name and offset must lead, by the guest's own kallsyms or by nm, to the branch's address.
 expect_names() {
 	guestcc script -i trace --itrace=b -F ip,sym,symoff,dso >names
-	expect_match ' (__GI___libc_|__)?write\+0x.*libc.so.6' names
+	expect_match ' (__GI_)?_*sched_yield\+0x.*libc.so.6' names
 	grep -v libc.so.6 names | sort -u | while read -r ip name _; do
 		printf '%016x %s\n' $((0x$ip - ${name#*+})) "${name%+*}"
 	done | sort -u >functions
-	[[ $(wc -l <functions) -gt 40 ]] || fail "too few functions"
+	[[ $(wc -l <functions) -gt 20 ]] || fail "too few functions"
 	expect_eq "" "$(awk '{ print $1, $3 }' symbols | sort | comm -13 - functions)"
 	expect_match ' __switch_to$' functions
-	expect_match ' pong$' functions
+	expect_match ' ping$' functions
 }
 
 test_steps_of_a_guest_decode_with_the_hosts_sideband_alone() {
@@ -92,22 +94,24 @@ test_steps_of_a_guest_decode_with_the_hosts_sideband_alone() {
 	guest_run 'grep -i " [tw] " /proc/kallsyms >/tmp/symbols'
 	guest_fetch symbols
 	nm "$PINGPONG" >>symbols
-	read -r pinger ponger < <(guest_run '/opt/pingpong >/tmp/pids & sleep 2; cat /tmp/pids')
+	read -r pinger ponger < <(guest_run '/opt/pingpong >/tmp/pids & until [ -s /tmp/pids ]; do :; done; cat /tmp/pids')
+	# The guest answers no more after this.
+	echo "echo -1 >/proc/sys/kernel/sched_rt_runtime_us; kill -USR1 $pinger" >&"$GUEST_IN"
 	mkdir t
 	fake_pt "$pinger" "$ponger"
-	PATH=$PWD/bin:$PATH guestcc record --pt -F 97 -p "$GUEST_PID" -o trace || fail "$(cat steps)"
+	PATH=$PWD/bin:$PATH guestcc record --pt -F 97 -d 300 -p "$GUEST_PID" -o trace || fail "$(cat steps)"
 	umount /sys/bus/event_source/devices
 	cat steps
 	expect_match "^record --event=intel_pt// .*--kcore .*--pid=$GUEST_PID " perf.arguments
 
-	LINES_AT_LEAST=500 expect_truth guestcc -i trace 2>notices
+	LINES_AT_LEAST=100 expect_truth guestcc -i trace 2>notices
 	expect_eq "" "$(cat notices)"
 	expect_names
 	guestcc script -i trace --itrace=b --ns -F comm,pid,time >threads
 	expect_eq "$pinger pinger $ponger ponger" "$(awk '{ print $2, $1 }' threads | sort -un | paste -sd' ')"
 	expect_match "$(awk '{ print substr($4, 1, length($4) - 4) }' steps)" threads
-	guestcc export -i trace --itrace=i1i -f folded >folded
-	expect_match '^pinger;.*ping;.*write;entry_SYSCALL_64.*;pipe_write_\[k\]' folded
+	guestcc export -i trace --itrace=i1i -f folded >stacks
+	expect_match '^pinger;ping;[^;]*sched_yield;entry_SYSCALL_64.*;do_sched_yield_\[k\];schedule_\[k\]' stacks
 
 	guestcc inject -i trace -o both
 	perf script -i both --guestmount both/guestmount --itrace=be -F "$BRANCH_FIELDS" | by_cpu >perf.out

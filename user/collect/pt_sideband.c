@@ -30,18 +30,22 @@ struct told_process {
 #ifdef __x86_64__
 static uint64_t host_tsc(void)
 {
-	return __builtin_ia32_rdtsc();
+	uint32_t low, high;
+
+	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+	return (uint64_t)high << 32 | low;
 }
+#else
+#define host_tsc() 0
+#endif
 
 /* A CPU that cannot scale has a ratio without a fraction; AMD's has 32 bits of it, Intel's 48. */
 static uint64_t sideband_ratio(uint64_t ratio)
 {
-	return ratio <= 1 ? SIDEBAND_RATIO_ONE : __builtin_cpu_is("amd") ? ratio << 16 : ratio;
+	if (ratio <= 1)
+		return SIDEBAND_RATIO_ONE;
+	return ratio >> 40 ? ratio : ratio << 16; /* AMD's whole part has eight bits */
 }
-#else
-#define host_tsc() 0
-#define sideband_ratio(ratio) 0
-#endif
 
 static void process_free(void *data)
 {

@@ -66,13 +66,14 @@ static void add_other_symbols(struct perf_image *image)
 	SCOPED(symbol_table) dynsym = {};
 	struct dynamic dynamic;
 	struct elf_head head;
+	struct plt plt = {};
 
 	if (!elf_head_read(&head, &source))
 		return;
 	elf_sections_read(&sections, &head, &source);
 	symbol_table_load(&dynsym, &source, &head, &sections, SHT_DYNSYM);
 	dynamic_read(&dynamic, &source, &head);
-	plt_load(&(struct plt){}, &source, &sections, &dynsym, &dynamic, &image->symtab);
+	plt_load(&plt, &source, &sections, &dynsym, &dynamic, &image->symtab);
 	symbol_tables_add_debugdata(&source, &head, &sections, &image->symtab);
 }
 

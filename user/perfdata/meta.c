@@ -196,7 +196,8 @@ static bool read_id_index(struct perf_file *file, struct cursor c)
 	bool has_guests = cursor_left(&c) >= count * 16;
 
 	while (cursor_left(&entries)) {
-		struct perf_id unknown, *id = perf_file_id(file, cursor_le64(&entries)) ?: &unknown;
+		struct perf_id unknown = {};
+		struct perf_id *id = perf_file_id(file, cursor_le64(&entries)) ?: &unknown;
 
 		id->idx = cursor_le64(&entries);
 		id->cpu = cursor_le64(&entries);

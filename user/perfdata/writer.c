@@ -128,7 +128,7 @@ void perf_writer_record(struct perf_writer *w, uint32_t type, uint16_t misc, con
 	if (text)
 		put_text(to, text);
 	put(to, 0, -to->len % 8);
-	if (fields) {
+	if (fields && at) {
 		put_if(to, fields & PERF_SAMPLE_TID, pid_and_tid(at));
 		put_if(to, fields & PERF_SAMPLE_TIME, at->time);
 		put_ids_and_cpu(to, fields, at);

@@ -7,8 +7,6 @@
 #include "profile/label.h"
 #include "symbols/demangle.h"
 
-#define NS_PER_SECOND 1000000000
-
 void columns_spaces(GString *out, int count)
 {
 	while (count-- > 0)
@@ -81,18 +79,31 @@ static void append_misc(uint16_t misc, GString *out)
 	columns_spaces(out, 6 - (out->len - start));
 }
 
-static void append_time(uint64_t time, bool nanoseconds, GString *out)
+void columns_fraction(const struct line_style *style, uint64_t time, char *digits)
 {
-	append_number(out, time / NS_PER_SECOND, 5, ' ');
-	g_string_append_c(out, '.');
-	append_number(out, time % NS_PER_SECOND / (nanoseconds ? 1 : 1000), nanoseconds ? 9 : 6,
-		      '0');
-	g_string_append(out, ": ");
+	uint32_t left = time % NS_PER_SECOND;
+
+	if (!style->choice.nanoseconds)
+		left /= 1000;
+	for (int i = style->choice.nanoseconds ? 9 : 6; i--; left /= 10)
+		digits[i] = '0' + left % 10;
 }
 
-void columns_head(const struct line_style *style, const struct line_head *head, GString *out)
+static size_t append_time(const struct line_style *style, uint64_t time, GString *out)
+{
+	size_t fraction;
+
+	append_number(out, time / NS_PER_SECOND, 5, ' ');
+	fraction = out->len + 1;
+	g_string_append(out, style->choice.nanoseconds ? ".123456789: " : ".123456: ");
+	columns_fraction(style, time, out->str + fraction);
+	return fraction;
+}
+
+size_t columns_head(const struct line_style *style, const struct line_head *head, GString *out)
 {
 	const struct place *place = head->place;
+	size_t fraction = 0;
 
 	if (place->is_guest_thread && head->fields & FIELD_MACHINE_PID)
 		g_string_append_printf(out, "VM:%5d ", place->machine->pid);
@@ -107,7 +118,7 @@ void columns_head(const struct line_style *style, const struct line_head *head, 
 	if (head->fields & FIELD_MISC)
 		append_misc(head->misc, out);
 	if (head->fields & FIELD_TIME)
-		append_time(head->time, style->choice.nanoseconds, out);
+		fraction = append_time(style, head->time, out);
 	if (head->fields & FIELD_PERIOD) {
 		append_number(out, head->period, 10, ' ');
 		g_string_append_c(out, ' ');
@@ -116,6 +127,7 @@ void columns_head(const struct line_style *style, const struct line_head *head, 
 		append_name(out, head->event, style->name_width);
 		g_string_append(out, ": ");
 	}
+	return fraction;
 }
 
 static const char *flags_name(unsigned int flags)

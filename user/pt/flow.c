@@ -191,7 +191,7 @@ static void take_fup(struct flow *f, const struct packet *packet, uint64_t ip)
 			f->ip = ip;
 			flow_arrive(f);
 			if (is_bound)
-emit_sample(f, ip, 0, f->tsx * FLOW_IN_TX, 0, 0);
+				emit_sample(f, ip, 0, f->tsx * FLOW_IN_TX, 0, 0);
 		}
 	} else if (f->job->quick) {
 		emit_commit(f);

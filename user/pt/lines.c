@@ -170,8 +170,8 @@ uint64_t lines_time(const struct perf_session *s, const struct flow_event *event
 	return s->trace.setup.timeless ? 0 : perf_clock_ns(&s->trace.setup.clock, event->tsc);
 }
 
-static void make_head(struct lines *l, const struct flow_event *event, uint64_t period,
-		      bool has_chain, GString *out)
+static size_t make_head(struct lines *l, const struct flow_event *event, uint64_t period,
+			bool has_chain, GString *out)
 {
 	const struct line_style *style = l->style;
 	struct line_head head = {
@@ -179,7 +179,7 @@ static void make_head(struct lines *l, const struct flow_event *event, uint64_t 
 		period,	      style->fields[event->kind], .has_chain = has_chain
 	};
 
-	columns_head(style, &head, out);
+	return columns_head(style, &head, out);
 }
 
 /* The column grows and shrinks in steps, so that what follows it stays in line. */
@@ -318,6 +318,22 @@ static void reserve(GString *text, size_t more)
 	g_string_truncate(g_string_set_size(text, len + more), len);
 }
 
+/* With CYC packets the time changes every few lines, but only in its last digits. */
+static void update_head(struct lines *l, const struct flow_event *event)
+{
+	uint64_t time = lines_time(l->style->session, event);
+
+	if (event->place != l->head_place || time / NS_PER_SECOND != l->head_second) {
+		l->head_fraction = make_head(l, event, 1, false, g_string_truncate(l->head, 0));
+		reserve(l->head, COPY_STEP);
+	} else if (l->head_fraction) {
+		columns_fraction(l->style, time, l->head->str + l->head_fraction);
+	}
+	l->head_place = event->place;
+	l->head_tsc = event->tsc;
+	l->head_second = time / NS_PER_SECOND;
+}
+
 /* Writes what lines_add_event() would, for a branch with both of its ends. */
 static inline void add_plain_branch(struct lines *l, const struct flow_event *event, bool has_flags)
 {
@@ -327,12 +343,8 @@ static inline void add_plain_branch(struct lines *l, const struct flow_event *ev
 	char *at;
 
 	begin_line(l);
-	if (event->place != l->head_place || event->tsc != l->head_tsc) {
-		l->head_place = event->place;
-		l->head_tsc = event->tsc;
-		make_head(l, event, 1, false, g_string_truncate(l->head, 0));
-		reserve(l->head, COPY_STEP);
-	}
+	if (event->place != l->head_place || event->tsc != l->head_tsc)
+		update_head(l, event);
 	from = flow_address(l, event->place, event->from, ADDRESS_PLAIN);
 	to = flow_address(l, event->place, event->to, ADDRESS_PLAIN);
 	need = l->head->len + from.len + to.len + 2 * COPY_STEP;

@@ -11,6 +11,7 @@
 #include "pt/stacks.h"
 
 #define FLOW_KINDS (EVENT_CBR + 1) /* that make a sample's line */
+#define NS_PER_SECOND 1000000000
 #define FLAGS_TEXT_SIZE 24
 
 /* Read only, once made. */
@@ -36,7 +37,8 @@ struct lines {
 	size_t arena_len;
 	GString *scratch, *head;
 	const struct place *head_place; /* @head starts a branch's line for this place and time */
-	uint64_t head_tsc;
+	uint64_t head_tsc, head_second;
+	size_t head_fraction;
 	struct {
 		uint32_t flags;
 		char text[FLAGS_TEXT_SIZE];
@@ -79,7 +81,9 @@ struct line_head {
 };
 
 void columns_spaces(GString *out, int count);
-void columns_head(const struct line_style *style, const struct line_head *head, GString *out);
+/* Returns where in @out the fraction of the second is, or 0. */
+size_t columns_head(const struct line_style *style, const struct line_head *head, GString *out);
+void columns_fraction(const struct line_style *style, uint64_t time, char *digits);
 void columns_flags(unsigned int flags, char text[FLAGS_TEXT_SIZE]);
 void columns_address(const struct line_style *style, const struct place *place, uint64_t addr,
 		     bool is_kernel, enum address_form form, GString *out);

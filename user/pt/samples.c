@@ -351,7 +351,7 @@ int samples_read(struct perf_session *s, struct profile *profile, struct sink *s
 	if (s->has_trace)
 		prepare_for_trace(&c, &consumer);
 	ret = perf_session_run(s, &consumer, err);
-	if (s->has_trace && (!ret || ret == -EBADMSG))
-		ret = finish_trace(&c, err) ?: ret;
-	return ret;
+	if (!s->has_trace || (ret && ret != -EBADMSG))
+		return ret;
+	return finish_trace(&c, err) ?: ret;
 }

@@ -70,12 +70,39 @@ void timing_set_cbr(struct timing *t, uint32_t cbr)
 	restart_cycles(t);
 }
 
+/* Returns the cycles in the run of branch and CYC packets that @ahead stands at. */
+static uint64_t skip_branches(struct lexer *ahead)
+{
+	const uint8_t *at = ahead->pos, *after_cyc = ahead->after_cyc;
+	const uint8_t *limit = ahead->end - MIN(ahead->end - at, PACKET_SIZE_MAX);
+	uint64_t total = 0, cycles;
+	unsigned int size;
+
+	while (at < limit && !ahead->pebs_item_size) {
+		if (opcode_is_cyc(*at) && (size = packet_read_cyc(at, &cycles))) {
+			total += cycles;
+			after_cyc = at += size;
+			at += opcode_is_tnt(*at);
+		} else if (opcode_is_tnt(*at)) {
+			at++;
+		} else if ((*at & 0x1f) == OPCODE_TIP && (size = ip_size(*at >> 5))) {
+			at += 1 + size;
+		} else {
+			break;
+		}
+	}
+	ahead->pos = at;
+	ahead->after_cyc = after_cyc;
+	return total;
+}
+
 /* Follows @later up to the next MTC after a CYC, unless the clock is disturbed before that. */
 static bool run_to_mtc(struct timing *later, struct lexer *ahead)
 {
 	struct packet packet;
 
 	for (int i = 0; i < MEASURE_PACKETS_MAX; i++) {
+		later->cycles += skip_branches(ahead);
 		lexer_next(ahead, &packet);
 		if (packet.type == PACKET_CYC) {
 			later->cycles += packet.value;

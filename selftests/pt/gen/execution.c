@@ -5,6 +5,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/personality.h>
 #include <sys/ptrace.h>
@@ -63,6 +64,16 @@ struct insn insn_decode(uint64_t ip, const uint8_t *bytes, size_t len, int bits)
 	return insn;
 }
 
+/* Each step goes from one process to the other and back, which is much faster on one CPU. */
+static void stay_on_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 static pid_t start(char **argv)
 {
 	pid_t pid = fork();
@@ -93,7 +104,7 @@ static GArray *read_mappings(pid_t pid)
 
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %255s", &m.start,
 			   &m.end, rights, &m.offset, m.path) == 5 &&
-		    rights[2] == 'x' && m.path[0] == '/')
+		    rights[2] == 'x' && (m.path[0] == '/' || !strcmp(m.path, "[vdso]")))
 			g_array_append_val(mappings, m);
 	}
 	if (file)
@@ -127,6 +138,7 @@ struct execution *execution_record(const char *command, unsigned int steps_max)
 
 	if (!g_shell_parse_argv(command, NULL, &argv, NULL))
 		errx(2, "bad command: %s", command);
+	stay_on_cpu();
 	pid = start(argv);
 	g_strlcpy(run->comm, basename(argv[0]), sizeof(run->comm));
 	run->steps = g_array_new(false, false, sizeof(struct insn));

@@ -42,6 +42,7 @@ static const GOptionEntry options[] = {
 	FLAG("long-tnt", long_tnt, "write long TNT packets"),
 	FLAG("per-thread", per_thread, "a buffer for each process"),
 	FLAG("snapshot", snapshot, "write overlapping snapshots"),
+	FLAG("gaps", gaps, "miss some of the snapshots, and say that trace was lost"),
 	FLAG("tsx", tsx, "add transactions"),
 	FLAG("poke", poke, "patch the kernel in each system call; for one CPU"),
 	NUMBER("vms", vms, "run the commands in each of so many guests"),

@@ -82,7 +82,9 @@ static void describe_trace(struct recorder *r)
 void recorder_open(struct recorder *r, const char *path)
 {
 	struct perf_event_attr sideband = { PERF_TYPE_SOFTWARE,
-					    .config = r->like && !r->has_samples ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CPU_CLOCK,
+					    .config = r->like && !r->has_samples ?
+							      PERF_COUNT_SW_DUMMY :
+							      PERF_COUNT_SW_CPU_CLOCK,
 					    .context_switch = !r->per_thread, .mmap = 1,
 					    .comm = 1 };
 	g_autoptr(GArray) index = g_array_new(false, false, sizeof(struct perf_id));
@@ -94,7 +96,9 @@ void recorder_open(struct recorder *r, const char *path)
 	/* 2.4 GHz, and each machine has booted at a time of its own. */
 	r->clock = (struct perf_clock){ 31, 894784853, r->like ? -1000000000 : 5000000000,
 					.has_zero = 1 };
-	r->tails = g_new0(GByteArray *, r->cpu_count);
+	r->tails = g_new(GByteArray *, r->cpu_count);
+	for (int cpu = 0; cpu < r->cpu_count; cpu++)
+		r->tails[cpu] = g_byte_array_new();
 	if (r->like)
 		add_event(r, (struct perf_event_attr){ PT_PMU, .config = config_of(r->like) },
 			  "intel_pt//", index);
@@ -200,7 +204,7 @@ void recorder_sample(struct recorder *r, struct moment_on_cpu at, uint16_t cpumo
 
 void recorder_trace(struct recorder *r, struct tracer *t, int idx, int tid)
 {
-	GByteArray *bytes = r->tails[idx] = r->tails[idx] ?: g_byte_array_new();
+	GByteArray *bytes = r->tails[idx];
 	struct perf_auxtrace header = {
 		.reference = t->tsc + 1, idx, tid, r->per_thread ? -1 : idx
 	};

@@ -9,16 +9,19 @@
 #define PIECE_SIZE (200 << 10)
 #define SNAPSHOT_SIZE 5000
 
-static char *in_dir(const struct world *w, const char *format, int number)
+/* PID in @name stands for @pid. */
+static char *in_dir(const struct world *w, const char *name, int pid)
 {
-	g_autofree char *name = g_strdup_printf(format, number);
+	g_autofree char *number = g_strdup_printf("%d", pid);
+	g_autoptr(GString) path = g_string_new(name);
 
-	return g_build_filename(w->settings->dir, name, NULL);
+	g_string_replace(path, "PID", number, 1);
+	return g_build_filename(w->settings->dir, path->str, NULL);
 }
 
 static FILE *create(const struct world *w, const char *name)
 {
-	g_autofree char *path = in_dir(w, name, 0);
+	g_autofree char *path = g_build_filename(w->settings->dir, name, NULL);
 	FILE *file = fopen(path, "w");
 
 	if (!file)
@@ -99,9 +102,9 @@ static void add_vm(struct world *w, int index, const GPtrArray *executions)
 		.guest = &vm->clock, s->vcpus, .is_sideband = s->sideband, .omit = s->omit
 	};
 	if (s->sideband)
-		open_system(w, vm, "host", "host/" SIDEBAND_PREFIX "%d", "host/kcore_dir__%d");
+		open_system(w, vm, "host", "host/" SIDEBAND_PREFIX "PID", "host/kcore_dir__PID");
 	else
-		open_system(w, vm, "guest%d", "guest%d/data", "guest%d/kcore_dir");
+		open_system(w, vm, "guestPID", "guestPID/data", "guestPID/kcore_dir");
 	add_programs(w, vm, executions);
 	recorder_put(&vm->recorder, (struct moment_on_cpu){}, PERF_RECORD_FINISHED_INIT, 0, NULL, 0,
 		     NULL);
@@ -143,20 +146,33 @@ static struct cpu *earliest_cpu(const struct world *w)
 	return first;
 }
 
+static void take_trace(struct world *w, struct cpu *cpu)
+{
+	struct recorder *r = &w->host.recorder;
+	int number = cpu->core.number;
+
+	if (!w->settings->gaps || ++cpu->pieces % 3) {
+		recorder_trace(r, &cpu->tracer, number,
+			       w->settings->per_thread ? 100 + number : -1);
+		return;
+	}
+	recorder_put(r, (struct moment_on_cpu){ cpu->tracer.tsc, number, 100, 100 },
+		     PERF_RECORD_AUX, 0, (uint64_t[]){ 0, 0, PERF_AUX_FLAG_TRUNCATED }, 24, NULL);
+	tracer_rewind(&cpu->tracer);
+	g_byte_array_set_size(r->tails[number], 0);
+}
+
 static void run_cpus(struct world *w)
 {
 	const struct settings *s = w->settings;
 
 	for (struct cpu *cpu; (cpu = earliest_cpu(w));) {
-		int number = cpu->core.number;
-
 		cpu_run(w, cpu);
 		if (s->no_trace)
 			tracer_rewind(&cpu->tracer);
 		else if (cpu->is_done ||
 			 cpu->tracer.len > (s->snapshot ? SNAPSHOT_SIZE : PIECE_SIZE))
-			recorder_trace(&w->host.recorder, &cpu->tracer, number,
-				       s->per_thread ? 100 + number : -1);
+			take_trace(w, cpu);
 	}
 }
 
@@ -170,8 +186,9 @@ void world_run(const struct settings *s, const GPtrArray *executions)
 	w.stacks = s->stacks ? create(&w, "stacks") : NULL;
 	add_cpus(&w);
 	w.host.kernel = s->kernel || s->vms ? kernel_open("host64") : NULL;
-	w.host.recorder = (struct recorder){ &w.cpus->tracer, NULL,	   s->cpus,
-					     s->per_thread,   s->snapshot, !w.host.kernel, s->host_samples };
+	w.host.recorder =
+		(struct recorder){ &w.cpus->tracer, NULL,	    s->cpus,	    s->per_thread,
+				   s->snapshot,	    !w.host.kernel, s->host_samples };
 	if (w.host.kernel)
 		open_system(&w, &w.host, "host", "host/data", "host/kcore_dir");
 	else

@@ -15,8 +15,8 @@ struct settings {
 	const char *dir, *cache, *thread_names, *omit;
 	int cpus, vms, vcpus, copies, steps, slice, psb_bytes, overflow, seed;
 	double scale;
-	gboolean kernel, cyc, timeless, no_return_compression, long_tnt, per_thread, snapshot, tsx,
-		poke;
+	gboolean kernel, cyc, timeless, no_return_compression, long_tnt, per_thread, snapshot, gaps,
+		tsx, poke;
 	gboolean start_in_guest, guest_code, sideband, host_samples, no_trace, no_truth, stacks;
 };
 
@@ -65,7 +65,7 @@ struct cpu {
 	struct core core;
 	struct tracer tracer;
 	struct vcpu *in_guest;
-	unsigned int until_event, until_loss, until_found;
+	unsigned int pieces, until_event, until_loss, until_found;
 	bool awaits_guest, is_done;
 };
 
