@@ -90,7 +90,7 @@ static bool is_among(const u64 *places, unsigned int count, u64 place)
  */
 static enum effect look_ahead(struct unwind_memory *memory, u64 pc)
 {
-	u64 untried[PATHS], jumped[PATHS], target = 0;
+	u64 untried[PATHS] = {}, jumped[PATHS] = {}, target = 0;
 	unsigned int untried_count = 0, jumps = 0;
 
 	for (int steps = STEPS; steps; steps--) {

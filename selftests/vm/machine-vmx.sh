@@ -18,7 +18,7 @@ list_files() {
 	)
 	printf '%s\n' "${programs[@]}" "$module" "$(dirname "$here")"
 	ldd "${programs[@]}" | awk '/^\t/ && $(NF - 1) ~ /^\// { print $(NF - 1) }'
-	[[ ! -d $build/guest ]] || printf '%s\n' "$build/guest/$kernel/"{vmlinuz,initramfs} \
+	[[ ! -d $build/guest ]] || printf '%s\n' "$build/guest/6.12-cloud/"{vmlinuz,initramfs} \
 		/usr/share/qemu/{linuxboot_dma,kvmvapic}.bin /usr/share/seabios
 }
 
@@ -76,9 +76,9 @@ boot() {
 		log: /dev/null
 		panic: action=fatal
 	END
-	echo c >continue
+	echo c >commands
 	: >output
-	TERM=dumb timeout --foreground -s KILL "$timeout" bochs -q -f bochsrc -rc continue </dev/null >"$out/bochs.log" 2>&1 &
+	TERM=dumb timeout --foreground -s KILL "$timeout" bochs -q -f bochsrc -rc commands </dev/null >"$out/bochs.log" 2>&1 &
 	tail -n +1 -f --pid=$! output
 	mkdir back
 	debugfs -R "rdump \"$out\" back" disk 2>/dev/null
