@@ -10,7 +10,8 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 BUILD=${BUILD:-$here/../../build}
 [[ $# != 0 ]] || set -- frames kernel tables top worst
-[[ ${MODULE:-} ]] || exec "$here/../vm/host" --icount --timeout 3000 --out "$BUILD/out/bench-sampling" -- "$here/sampling.sh" "$@"
+[[ ${MODULE:-} ]] || exec "$here/../vm/host" --icount --append transparent_hugepage=never --timeout 3000 \
+	 --out "$BUILD/out/bench-sampling" -- "$here/sampling.sh" "$@"
 # shellcheck source=selftests/vm/guest.sh
 . "$here/../vm/guest.sh"
 

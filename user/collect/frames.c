@@ -43,13 +43,6 @@ void frame_caches_clear(struct frame_caches *caches)
 	clear_frames(caches);
 }
 
-void frame_caches_release(struct frame_caches *caches)
-{
-	g_clear_pointer(&caches->stacks, g_free);
-	g_clear_pointer(&caches->frames, g_free);
-	g_clear_pointer(&caches->inlined, g_array_unref);
-}
-
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;

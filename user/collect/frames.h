@@ -15,7 +15,6 @@ struct frame_caches {
 void frame_caches_init(struct frame_caches *caches);
 /* For when the profile is emptied. */
 void frame_caches_clear(struct frame_caches *caches);
-void frame_caches_release(struct frame_caches *caches);
 
 /* The profile's stack for the guest's chain. Naming can show that it ends sooner, or otherwise. */
 uint32_t frames_add_guest(struct collected_vm *vm, struct guest_stack *stack);

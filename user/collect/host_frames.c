@@ -9,6 +9,11 @@
 #include "collect/channel.h"
 #include "symbols/elf_file.h"
 
+struct host_function {
+	uint64_t start, size;
+	const char *name, *object;
+};
+
 struct vmm_map {
 	uint64_t start, end, offset;
 	char *identity, *path;
@@ -23,12 +28,8 @@ static void elf_file_free(gpointer file)
 void host_programs_init(struct host_programs *programs, int supervisor)
 {
 	programs->supervisor = supervisor;
+	programs->functions = g_array_new(false, false, sizeof(struct host_function));
 	programs->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, elf_file_free);
-}
-
-void host_programs_release(struct host_programs *programs)
-{
-	g_clear_pointer(&programs->files, g_hash_table_unref);
 }
 
 static void vmm_map_clear(gpointer data)
@@ -140,23 +141,45 @@ void vmm_code_name(struct vmm_code *code, struct profile *profile, struct frame 
 		symtab_name_frame(elf_file_symtab(file), frame->object_addr, profile, frame, NULL);
 }
 
-static void name_in_host_kernel(struct session *session, struct profile *profile,
-				struct frame *frame)
+/* The module's answer takes a walk through a whole symbol table, so one does for a function. */
+static const struct host_function *find_function(struct host_programs *programs,
+						 struct session *session, uint64_t addr)
 {
-	uint32_t back = frame->flags & FRAME_RETURN ? 1 : 0;
-	char text[1024], *offset, *module;
-	struct guestcc_name_host args = { sizeof(args), sizeof(text), frame->addr - back,
-					  (uintptr_t)text };
+	char text[1024], *rest, *module;
+	struct guestcc_name_host args = { sizeof(args), sizeof(text), addr, (uintptr_t)text };
+	struct host_function function;
 
-	if (ioctl(session->fd, GUESTCC_NAME_HOST, &args) || !(offset = strchr(text, '+')))
+	for (guint i = 0; i < programs->functions->len; i++) {
+		const struct host_function *known =
+			&g_array_index(programs->functions, struct host_function, i);
+
+		if (addr - known->start < known->size)
+			return known;
+	}
+	if (ioctl(session->fd, GUESTCC_NAME_HOST, &args) || !(rest = strchr(text, '+')))
+		return NULL;
+	*rest = 0;
+	function.start = addr - strtoul(rest + 1, &rest, 16);
+	function.size = strtoul(rest + 1, &rest, 16);
+	module = strchr(rest, '[');
+	function.name = g_intern_string(text);
+	function.object = g_intern_string(module ?: "[kernel.kallsyms]");
+	return &g_array_index(g_array_prepend_val(programs->functions, function),
+			      struct host_function, 0);
+}
+
+static void name_in_host_kernel(struct host_programs *programs, struct session *session,
+				struct profile *profile, struct frame *frame)
+{
+	const struct host_function *function =
+		find_function(programs, session, frame->addr - !!(frame->flags & FRAME_RETURN));
+
+	if (!function)
 		return;
-	*offset++ = 0;
-	module = strchr(offset, '[');
-	frame->name = profile_add_string(profile, text);
-	frame->name_off = strtoul(offset, NULL, 16) + back;
+	frame->name = profile_add_string(profile, function->name);
+	frame->name_off = frame->addr - function->start;
 	frame->object = profile_add_object(
-		profile,
-		&(struct object){ profile_add_string(profile, module ?: "[kernel.kallsyms]") });
+		profile, &(struct object){ profile_add_string(profile, function->object) });
 	frame->object_addr = frame->addr;
 }
 
@@ -166,7 +189,7 @@ unsigned int host_frame_name(struct vmm_code *code, struct session *session,
 	if (frame->space == SPACE_HOST_USER)
 		vmm_code_name(code, profile, frame);
 	else
-		name_in_host_kernel(session, profile, frame);
+		name_in_host_kernel(code->programs, session, profile, frame);
 	*ids = profile_add_frame(profile, frame);
 	return 1;
 }

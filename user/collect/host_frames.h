@@ -8,6 +8,7 @@
 
 struct host_programs {
 	int supervisor;
+	GArray *functions; /* of the kernel, as far as samples have met them */
 	GHashTable *files; /* struct elf_file, shared between VMMs, by device and inode */
 };
 
@@ -19,7 +20,6 @@ struct vmm_code {
 };
 
 void host_programs_init(struct host_programs *programs, int supervisor);
-void host_programs_release(struct host_programs *programs);
 
 /* @at_once opens every file now, for a VMM whose names are wanted though it may soon exit. */
 void vmm_code_init(struct vmm_code *code, struct host_programs *programs, pid_t pid, bool at_once);

@@ -80,25 +80,22 @@ def shares_and_callers(stacks):
 def like_perf__the_20_hottest_functions_have_its_shares_and_callers():
     table = Kallsyms("kallsyms")
 
-    def in_task(names):
-        """Without the interrupt at its inner end: perf's timer cannot see into another."""
-        entries = [i for i, name in enumerate(names) if name.startswith(("asm_sysvec", "asm_common"))]
-        return names[entries[-1] + 1:] if entries else names
+    def in_system_calls(stacks):
+        """perf's timer cannot fire in an interrupt, or in the code that enters and leaves the kernel."""
+        chains = ([min(table.at(f.addr - (i > 0))) for i, f in enumerate(frames) if f.addr >> 32 == 0xffffffff]
+                  for frames in stacks)
+        return [names for names in chains if any(name.startswith(("__x64_sys", "__do_sys", "ksys_")) for name in names)
+                and not any(name.startswith(("asm_sysvec", "asm_common")) for name in names)]
 
-    def named(frames):
-        return [min(table.at(f.addr - (i > 0))) for i, f in enumerate(frames) if f.kernel]
-
-    ours = [named(s.frames) for s in planned("like_perf") if s.comm == "kwork" and s.mode in "Gg"]
-    ours = [names for names in ours if in_task(names) == names]
-    theirs = [named(frames) for _, frames in perf_samples("perf.data")]
-    theirs = [names for names in theirs if in_task(names) == names]
+    ours = in_system_calls(s.frames for s in planned("like_perf") if s.comm == "kwork" and s.mode == "G")
+    theirs = in_system_calls(frames for _, frames in perf_samples("perf.data"))
     (our_shares, our_callers), (their_shares, their_callers) = map(shares_and_callers, (ours, theirs))
     print(f"# {'function':32} {'perf':>7} {'guestcc':>7} sigmas   ({len(theirs)} and {len(ours)} samples)")
     worst = 0
     for name, count in their_shares.most_common(20):
         pooled = (count + our_shares[name]) / (len(theirs) + len(ours))
         error = math.sqrt(pooled * (1 - pooled) * (1 / len(theirs) + 1 / len(ours)))
-        sigmas = (our_shares[name] / len(ours) - count / len(theirs)) / error
+        sigmas = (our_shares[name] / len(ours) - count / len(theirs)) / (error or 1)
         print(f"# {name:32} {count / len(theirs):7.1%} {our_shares[name] / len(ours):7.1%} {sigmas:+6.1f}")
         worst = max(worst, abs(sigmas))
         for one, other in (our_callers[name], their_callers[name]), (their_callers[name], our_callers[name]):

@@ -64,7 +64,7 @@ def programs__agree_with_perf_in_the_guest():
         theirs[comm].append(calls(user))
     for comm in PROGRAMS[:5]:
         ours = set()
-        for sample in samples("programs"):
+        for sample in samples("steady"):
             distinct = [f for i, f in enumerate(user_frames(sample)) if not i or f.addr != user_frames(sample)[i - 1].addr]
             ours |= {pair for chain in [calls(distinct[1:])] for pair in zip(chain, chain[1:])}
         pairs = [pair for chain in theirs[comm] for pair in zip(chain, chain[1:]) if pair[0] != pair[1]]

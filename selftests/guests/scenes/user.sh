@@ -27,11 +27,11 @@ scene_programs() {
 	stop_after 14
 	if has perf; then
 		GUEST_TIMEOUT=600 guest_run 'perf record -q -B -a --call-graph dwarf,16384 -F 49 -e cpu-clock -o /tmp/dwarf.data -- sleep 10'
-		rest
-		guest_fetch dwarf.data
-	else
-		rest
+		record steady
+		stop_after 10
 	fi
+	rest
+	! has perf || guest_fetch dwarf.data
 }
 
 scene_changes() {
