@@ -8,6 +8,7 @@
 
 #define STUB_MAX 2048 /* bytes */
 #define VECTOR_SIZE 128
+#define TRAMPOLINE_MAX (12 << 10)
 #define FP 29
 #define SP 31
 
@@ -202,10 +203,55 @@ static void add_stub(struct maker *m, const char *name, uint64_t start, uint64_t
 		add(m, start, end - start, root);
 }
 
+/* The first mapped address that the code builds with MOVN, MOVZ and MOVK, or 0. */
+static uint64_t find_trampoline(struct maker *m, uint64_t at)
+{
+	uint64_t value = 0, gpa;
+
+	for (uint64_t end = at + STUB_MAX; at < end && insn_at(m, at) != ERET; at += 4) {
+		uint32_t insn = insn_at(m, at), shift = (insn >> 21 & 3) * 16;
+		uint64_t part = (uint64_t)(insn >> 5 & 0xffff) << shift;
+
+		if ((insn & 0x9f800000) != 0x92800000) {
+			if (value >> 63 && guest_translate(&m->kernel->space, value, &gpa))
+				return value;
+			value = 0;
+		} else if ((insn >> 29 & 3) == 3) {
+			value = (value & ~(0xffffULL << shift)) | part;
+		} else {
+			value = insn >> 30 & 1 ? part : ~part;
+		}
+	}
+	return 0;
+}
+
+/*
+ * With page-table isolation, the way in and out runs at a second address that has no symbols. It
+ * borrows x29 and x30, so only the user's address is certain there.
+ */
+static void add_trampoline(struct maker *m, uint64_t ret_to_user)
+{
+	uint64_t inside = find_trampoline(m, ret_to_user), start = inside - TRAMPOLINE_MAX;
+	struct region *region =
+		inside ? regions_prepare(m->kernel, start, 2 * TRAMPOLINE_MAX, inside) : NULL;
+	struct guestcc_rule rule = none_saved(true);
+
+	if (!region)
+		return;
+	rule.fp = rule.aux = GUESTCC_SAVED_LOST;
+	rows_append(&region->rows, start, rows_add_rule(&region->rows, &rule));
+	g_strlcpy(region->name, "trampoline", sizeof(region->name));
+	symtab_add(&region->own_symbols,
+		   &(struct symbol){ start, region->rows.len, "entry_trampoline",
+				     .rank = SYMBOL_LOCAL });
+	regions_commit(m->kernel, region);
+}
+
 void arm64_make_rules(struct kernel *kernel)
 {
 	g_autoptr(GArray) patches = g_array_new(false, false, sizeof(struct patch));
 	struct maker m = { kernel, patches };
+	uint64_t ret_to_user;
 
 	kernel->frame_pointers = true;
 	/* In order of address, which puts the entries before what needs their record's offset. */
@@ -220,4 +266,6 @@ void arm64_make_rules(struct kernel *kernel)
 	}
 	for (guint i = 0; i < kernel->regions->len; i++)
 		rows_patch(&((struct region *)kernel->regions->pdata[i])->rows, patches);
+	if (symtab_address_of(&kernel->symbols, "ret_to_user", &ret_to_user))
+		add_trampoline(&m, ret_to_user);
 }

@@ -6,7 +6,7 @@ from stacks import TRAITS, Kallsyms, expect_share, perf_samples, planned
 
 
 def is_whole(sample):
-    return sample.end == "root" or not sample.frames[-1].kernel
+    return sample.end in ("root", "user-boundary") or not sample.frames[-1].kernel
 
 
 def is_switching(sample):
@@ -17,8 +17,8 @@ def is_switching(sample):
 def arm64_kernel__samples_are_whole_and_have_the_guests_own_names():
     table = Kallsyms("kallsyms")
     own = [s for s in planned("arm64_kernel") if s.mode == "G"]
-    expect_share("whole and named", own, lambda s: is_whole(s) and all(table.agrees(f) for f in s.frames if f.kernel),
-                 0.9 if "pti" in TRAITS else 0.99, 500)
+    expect_share("whole and named", own, lambda s: is_whole(s) and all(table.agrees(f) for f in s.frames if f.kernel and f.name != "entry_trampoline"),
+                 0.99, 500)
 
 
 def arm64_kernel__stacks_go_through_calls_faults_modules_and_interrupts_to_the_program():
@@ -26,8 +26,10 @@ def arm64_kernel__stacks_go_through_calls_faults_modules_and_interrupts_to_the_p
     for pattern in ("pipe_write .*el0t_64_sync .*make_calls main", "handle_mm_fault .*el0t_64_sync take_faults main",
                     "ext4_sync_file .*use_disk main", "call_on_irq_stack .*el1h_64_irq .*el0t_64_sync .*main"):
         assert any(re.search(pattern, stack) for stack in stacks), pattern
-    expect_share("to _start", (s for s in planned("arm64_kernel") if s.comm == "kwork" and s.mode in "Gg" and not is_switching(s)),
-                 lambda s: s.names()[-1] == "_start", 0.9 if "pti" in TRAITS else 0.99)
+    expect_share("to _start", (s for s in planned("arm64_kernel") if s.comm == "kwork" and s.mode in "Gg" and not is_switching(s)
+                               and s.names()[0] != "entry_trampoline"),
+                 lambda s: s.names()[-1] == "_start", 0.99)
+    assert any(stack.startswith("entry_trampoline") for stack in stacks) == ("pti" in TRAITS)
 
 
 def arm64_perf__its_kernel_calls_are_ours():
