@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Intel PT against libipt and perf, on generated traces of this machine's own perl and gzip.
-# PARTS chooses among: decode guests memory. The traces are kept in $BUILD/bench/pt.
+# PARTS chooses among: decode cores guests memory. The traces are kept in $BUILD/bench/pt.
 set -euo pipefail
 
 TOP=$(cd "$(dirname "$0")/../.." && pwd)
@@ -55,10 +55,6 @@ compare() {
 		ratio "script $options" "$(seconds cpu 3 "${ONE_CORE[@]}" guestcc script "${in[@]}" $options)" \
 			perf "$(seconds cpu 1 "${ONE_CORE[@]}" perf script "${in[@]}" $options)"
 	done
-	for options in --itrace=e --itrace=b; do
-		ratio "$(nproc) cores, $options" "$(seconds wall 7 guestcc script "${in[@]}" $options)" \
-			"one core" "$(seconds wall 3 "${ONE_CORE[@]}" guestcc script "${in[@]}" $options)"
-	done
 }
 
 part_decode() {
@@ -73,6 +69,18 @@ part_decode() {
 	if [[ -d ${GUESTCC_TEST_DATA:-} ]]; then
 		compare sqlite "$GUESTCC_TEST_DATA/pt/bench/sqlite.data" "$GUESTCC_TEST_DATA/pt/bench/root"
 	fi
+}
+
+part_cores() {
+	local command
+
+	trace host --kernel --slice 200000 --copies 300 "$BRANCHY"
+	echo "perl with the kernel, on $(nproc) cores: $(($(stat -c %s host/host/data) / 1000000)) MB"
+	for command in 'script --itrace=e' report 'script --itrace=b'; do
+		# shellcheck disable=SC2086 # several words
+		ratio "$command" "$(seconds wall 5 guestcc $command -i host/host)" \
+			"one core" "$(seconds wall 2 "${ONE_CORE[@]}" guestcc $command -i host/host)"
+	done
 }
 
 perfs_two_passes() {
@@ -110,6 +118,6 @@ part_memory() {
 	rm -r large
 }
 
-for part in ${PARTS:-decode guests memory}; do
+for part in ${PARTS:-decode cores guests memory}; do
 	"part_$part"
 done

@@ -2,7 +2,7 @@
 # Guest sideband from a stock guest, in an emulated host.
 INSIDE += selftests/ptrig/stock_test.sh
 LONG_TESTS += selftests/ptrig/in-host
-ptrig_NEEDS = $(O)/host-6.12/guestcc.ko $(O)/selftests/ptrig/stepper $(call guest_of,6.1)
+LONG_NEEDS += $(O)/host-6.12/guestcc.ko $(O)/selftests/ptrig/stepper $(call guest_of,6.1)
 
 $(O)/selftests/ptrig/stepper: $(O)/selftests/ptrig/gdb.o \
 	$(addprefix $(O)/selftests/pt/gen/,execution.o tracer.o recorder.o)

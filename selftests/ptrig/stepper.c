@@ -15,6 +15,7 @@
 #include "pt/gen/recorder.h"
 
 #define STEPS_MAX 10000
+#define UNSEEN_MAX 2
 #define PAIR_MASK 0x000fffffffffe000ULL /* one value for both page tables of a process */
 
 enum argument {
@@ -50,6 +51,28 @@ static void run_far(const struct insn *insn, struct registers from)
 		gdb_step();
 }
 
+static struct step read_step(uint64_t ip, uint64_t cr3)
+{
+	uint8_t bytes[15];
+
+	gdb_read(ip, bytes, sizeof(bytes));
+	return (struct step){ insn_decode(ip, bytes, sizeof(bytes), 64), cr3 };
+}
+
+/* The emulator makes no stop after a few instructions, so that the one behind them goes unseen. */
+static void fill_gap(GArray *steps, uint64_t ip)
+{
+	for (int i = 0; i < UNSEEN_MAX && steps->len; i++) {
+		struct step last = g_array_index(steps, struct step, steps->len - 1);
+
+		if (last.insn.class != INSN_PLAIN || ip == last.insn.ip ||
+		    ip == last.insn.ip + last.insn.len)
+			return;
+		last = read_step(last.insn.ip + last.insn.len, last.cr3);
+		g_array_append_val(steps, last);
+	}
+}
+
 /* From ping() to pong(). Sets the page tables of each. */
 static GArray *step_to_pong(uint64_t *ping_cr3, uint64_t *pong_cr3)
 {
@@ -59,11 +82,9 @@ static GArray *step_to_pong(uint64_t *ping_cr3, uint64_t *pong_cr3)
 	*ping_cr3 = gdb_registers().cr3 & PAIR_MASK;
 	while (steps->len < STEPS_MAX) {
 		struct registers regs = gdb_registers();
-		uint8_t bytes[15];
-		struct step step;
+		struct step step = read_step(regs.rip, regs.cr3);
 
-		gdb_read(regs.rip, bytes, sizeof(bytes));
-		step = (struct step){ insn_decode(regs.rip, bytes, sizeof(bytes), 64), regs.cr3 };
+		fill_gap(steps, regs.rip);
 		g_array_append_val(steps, step);
 		if (regs.rip == arg[PONG]) {
 			*pong_cr3 = regs.cr3 & PAIR_MASK;
