@@ -85,7 +85,7 @@ part_cores() {
 
 perfs_two_passes() {
 	perf inject -i copy --vm-time-correlation --force &&
-		perf inject -i copy -o by-perf --guest-data guest/guest5000,5000,0xffffffa2de246000
+		perf inject -i copy -o by-perf --guest-data=guest/guest5000,5000,0xffffffa2de246000
 }
 
 peak_mib() {
@@ -109,7 +109,7 @@ part_guests() {
 }
 
 part_memory() {
-	trace large --vms 1 --slice 200000 --vcpus 4 --cpus 4 --cyc --noretcomp --copies 1600 "$BRANCHY"
+	trace large --vms 1 --slice 200000 --vcpus 4 --cpus 4 --cyc --noretcomp --ticks 200 --copies 330 "$BRANCHY"
 	set -- -i large/host --guest-data large/guest5000,5000
 	echo "perl on four vCPUs: $(($(stat -c %s large/host/data) / 1000000)) MB"
 	echo "  peak memory: report $(peak_mib guestcc report "$@") MiB," \

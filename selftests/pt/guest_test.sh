@@ -15,18 +15,14 @@ directly_and_injected() {
 	expect_truth guestcc -i both
 }
 
-# perf finds a guest's programs in a guestmount. It switches host threads too early, so only the
-# guests' lines are compared, but those with their times.
+# perf switches host threads too early, so only the guests' lines are compared, but with their times.
 perf_agrees() {
-	mkdir -p mount
-	ln -sf / mount/5000
-	ln -sf / mount/6000
-	perf script -i both --guestmount mount --itrace=be-o -F "$BRANCH_FIELDS" | by_cpu |
+	perf script -i both --itrace=be-o -F "$BRANCH_FIELDS" | by_cpu |
 		grep -e 'VM:.*=>' -e error >perf.out
 	sort -s -k1,1 t/truth | grep VM: >wanted
 	same_lines wanted perf.out
 	for tool in perf guestcc; do
-		$tool script -i both --guestmount mount --itrace=b --ns -F "${ALL_FIELDS/sym,symoff,}" | by_cpu |
+		$tool script -i both --itrace=b --ns -F "${ALL_FIELDS/sym,symoff,}" | by_cpu |
 			grep 'VM:.*=>' >"$tool.out"
 	done
 	same_lines perf.out guestcc.out
@@ -126,6 +122,12 @@ test_a_missing_guest_program_is_not_taken_from_the_host() {
 	mkdir -p "mount/5000$PWD"
 	cp "$PT/alpha" "mount/5000$PWD/program"
 	expect_truth guestcc -i t/host "${ONE[@]}" --guestmount mount
+	guestcc inject -i t/host -o both "${ONE[@]}" --guestmount mount
+	rm -r mount
+	expect_truth guestcc -i both
+	perf --buildid-dir both/.debug script -i both --itrace=be -F ip,sym >branches
+	expect_match ' descend$' branches
+	expect_no_match error branches
 }
 
 test_a_guest_kernel_alone_by_each_option() {
@@ -170,10 +172,7 @@ test_the_sideband_gives_the_clock_of_a_trace_that_stays_in_the_guest() {
 directly_and_injected_by_cr3() {
 	expect_truth guestcc -i t/host
 	guestcc inject -i t/host -o both
-	mkdir mount
-	ln -s / mount/5000
-	ln -s / mount/6000
-	perf script -i both --guestmount mount --itrace=be -F "$BRANCH_FIELDS" | by_cpu >perf.all
+	perf script -i both --itrace=be -F "$BRANCH_FIELDS" | by_cpu >perf.all
 	grep -E 'VM:.* [0-9a-f]{6} =>' wanted >user.wanted
 	grep -E -e 'VM:.* [0-9a-f]{6} =>' -e error perf.all >user.got
 	same_lines user.wanted user.got

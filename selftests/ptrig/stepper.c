@@ -152,6 +152,7 @@ int main(int argc, char **argv)
 	recorder_switch(&r, at, false, 0, 0);
 	fprintf(stderr, "%u steps from %.9f s\n", steps->len, perf_clock_ns(&r.clock, t.tsc) / 1e9);
 	encode(&t, steps, ping_cr3, pong_cr3);
+	tracer_interrupt(&t, arg[PONG], 0);
 	recorder_trace(&r, &t, 0, -1);
 	recorder_close(&r);
 	return 0;

@@ -79,7 +79,7 @@ fake_pt() {
 expect_names() {
 	guestcc script -i trace --itrace=b -F ip,sym,symoff,dso >names
 	expect_match ' (__GI_)?_*sched_yield\+0x.*libc.so.6' names
-	grep -v libc.so.6 names | sort -u | while read -r ip name _; do
+	grep -v -e libc.so.6 -e @plt -e '^ *0 ' names | sort -u | while read -r ip name _; do
 		printf '%016x %s\n' $((0x$ip - ${name#*+})) "${name%+*}"
 	done | sort -u >functions
 	[[ $(wc -l <functions) -gt 20 ]] || fail "too few functions"
@@ -104,17 +104,18 @@ test_steps_of_a_guest_decode_with_the_hosts_sideband_alone() {
 	cat steps
 	expect_match "^record --event=intel_pt// .*--kcore .*--pid=$GUEST_PID " perf.arguments
 
-	LINES_AT_LEAST=100 expect_truth guestcc -i trace 2>notices
+	LINES_AT_LEAST=100 expect_truth guestcc -i trace
+	guestcc script -i trace 2>notices >/dev/null
 	expect_eq "" "$(cat notices)"
 	expect_names
 	guestcc script -i trace --itrace=b --ns -F comm,pid,time >threads
 	expect_eq "$pinger pinger $ponger ponger" "$(awk '{ print $2, $1 }' threads | sort -un | paste -sd' ')"
 	expect_match "$(awk '{ print substr($4, 1, length($4) - 4) }' steps)" threads
 	guestcc export -i trace --itrace=i1i -f folded >stacks
-	expect_match '^pinger;ping;[^;]*sched_yield;entry_SYSCALL_64.*;do_sched_yield_\[k\];schedule_\[k\]' stacks
+	expect_match '^pinger;ping;[^;]*sched_yield;entry_SYSCALL_64.*;do_sched_yield_\[k\];yield_task_rt_\[k\] ' stacks
 
 	guestcc inject -i trace -o both
-	perf script -i both --guestmount both/guestmount --itrace=be -F "$BRANCH_FIELDS" | by_cpu >perf.out
+	perf --buildid-dir both/.debug script -i both --itrace=be -F "$BRANCH_FIELDS" | by_cpu >perf.out
 	expect_no_match error perf.out
 	# perf changes process at a time, not at an instruction: in the kernel only its addresses are exact.
 	for tool in perf guestcc; do

@@ -53,6 +53,56 @@ static int copy_kernels(const struct perf_session *s, struct perf_output *output
 	return ret;
 }
 
+/* Returns how many. The user's own cache is no place for what a guest claims to be a build. */
+static int cache_programs(struct perf_session *s, int32_t pid, const struct perf_output *output,
+			  struct error *err)
+{
+	struct perf_dso *dso;
+	GHashTableIter iter;
+	int count = 0;
+
+	g_hash_table_iter_init(&iter, perf_machines_find_guest(&s->machines, pid)->dsos);
+	while (g_hash_table_iter_next(&iter, (void **)&dso, NULL)) {
+		g_autofree char *relative = NULL, *path = NULL, *folder = NULL;
+		size_t len;
+		const uint8_t *bytes =
+			dso->build_id.len ? perf_images_code(&s->images, dso, 0, &len) : NULL;
+
+		if (!bytes || !dso->image->is_guests_own)
+			continue;
+		relative = perf_cache_path(&dso->build_id);
+		path = g_build_filename(output->dir, PERF_CACHE_NAME, relative, NULL);
+		folder = g_path_get_dirname(path);
+		if (g_mkdir_with_parents(folder, 0700) ||
+		    !g_file_set_contents_full(path, (const char *)bytes, len,
+					      G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+			return fail_errno(err, "cannot copy %s", dso->path);
+		count++;
+	}
+	return count;
+}
+
+static int finish_output(struct perf_session *s, struct perf_output *output, const char *path,
+			 struct error *err)
+{
+	int ret = copy_kernels(s, output, err);
+	bool has_programs = false;
+
+	for (unsigned int i = 0; ret >= 0 && s->guests && i < s->guests->len; i++) {
+		ret = cache_programs(s, ((struct guest_data *)s->guests->pdata[i])->pid, output,
+				     err);
+		has_programs |= ret > 0;
+	}
+	if (ret >= 0)
+		ret = perf_output_commit(output, err);
+	if (!ret && has_programs)
+		notice(s->notices,
+		       "perf finds the guests' programs with: perf --buildid-dir %s/" PERF_CACHE_NAME
+		       " script -i %s",
+		       path, path);
+	return ret;
+}
+
 static int write_output(struct perf_session *s, const char *path, struct error *err)
 {
 	SCOPED(perf_output) output = {};
@@ -73,19 +123,21 @@ static int write_output(struct perf_session *s, const char *path, struct error *
 	ret = inject_write(s, out, path, err);
 	if (fclose(out) && !ret)
 		ret = fail_errno(err, "cannot write %s", path);
-	return ret ?: copy_kernels(s, &output, err) ?: perf_output_commit(&output, err);
+	return ret ?: finish_output(s, &output, path, err);
 }
 
 static int inject_run(const struct command *cmd, int argc, char **argv, struct error *err)
 {
-	const struct name_options no_options = {};
-	struct names no_names = { &no_options };
+	struct name_options where = {};
+	struct names names = { &where };
 	SCOPED(perf_session) session = {};
 	const char *input = "perf.data", *output = NULL;
 	const struct opt opts[] = {
 		OPT_STRING('i', "input", &input, "FILE", "the host's recording; default perf.data"),
 		OPT_STRING('o', "output", &output, "FILE", "the file or directory to make"),
 		OPTS_GUEST_DATA(&session),
+		OPT_STRING(0, "guestmount", &where.guestmount, "DIR",
+			   "take the guests' programs from DIR/VMM-PID"),
 		{},
 	};
 	int ret;
@@ -94,7 +146,7 @@ static int inject_run(const struct command *cmd, int argc, char **argv, struct e
 	if (!session.offsets.dry_run && (!output || !strcmp(output, "-")))
 		usage_error(cmd, "name a file to make with -o");
 	ret = perf_file_open(&session.file, input, err) ?:
-		      perf_session_prepare(&session, &no_names, &stderr_notices, err);
+		      perf_session_prepare(&session, &names, &stderr_notices, err);
 	if (ret)
 		return ret;
 	inject_report_offsets(&session);

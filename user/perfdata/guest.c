@@ -155,7 +155,8 @@ static uint64_t host_time(const struct guest_data *guest, const struct perf_cloc
 		time = perf_clock_tsc(&guest->file.clock, time);
 	if (!guest->is_sideband)
 		time = tsc_map_to_host(&guest->tsc, time);
-	return host->mult ? perf_clock_ns(host, time) : time;
+	/* The host's clock starts well after its TSC does. */
+	return MAX((int64_t)(host->mult ? perf_clock_ns(host, time) : time), 1);
 }
 
 void guest_data_convert(const struct guest_data *guest, const struct perf_clock *host,

@@ -25,6 +25,7 @@ struct perf_image {
 	struct elf_file *elf; /* a program, or a kernel's vmlinux; or NULL */
 	char *rejected; /* a file that was there but of another build */
 	struct symtab symtab; /* by the file's addresses; a kernel's kallsyms */
+	bool is_guests_own; /* @elf is from a guestmount, where perf does not look */
 	bool has_symtab, explained;
 	unsigned int misses; /* how often a decoder has wanted its code in vain */
 
@@ -65,6 +66,11 @@ struct perf_machine *perf_images_guest(struct perf_images *images, int32_t pid);
 /* Zero if the kernel has no such symbol. */
 uint64_t perf_images_kernel_symbol(struct perf_images *images, struct perf_machine *machine,
 				   const char *name);
+
+#define PERF_CACHE_NAME ".debug"
+
+/* Where a build-id cache has this program, for g_free(). */
+char *perf_cache_path(const struct build_id *id);
 
 /* For image.c, from search.c: these fill in a new image. */
 void perf_search_program(struct perf_images *images, const struct perf_dso *dso,

@@ -74,14 +74,19 @@ static char *by_id(const struct build_id *id, const char *suffix)
 	return g_strdup_printf(".build-id/%.2s/%s%s", digits, digits + 2, suffix);
 }
 
+char *perf_cache_path(const struct build_id *id)
+{
+	return by_id(id, "/elf");
+}
+
 static char *cache_dir(const struct perf_images *images)
 {
 	const char *symfs = images->names->options->symfs;
 
 	if (symfs)
-		return g_build_filename(symfs, ".debug", NULL);
+		return g_build_filename(symfs, PERF_CACHE_NAME, NULL);
 	return g_strdup(g_getenv("PERF_BUILDID_DIR")) ?:
-		       g_build_filename(g_get_home_dir(), ".debug", NULL);
+		       g_build_filename(g_get_home_dir(), PERF_CACHE_NAME, NULL);
 }
 
 static bool try_by_id(struct perf_images *images, const struct build_id *id,
@@ -146,8 +151,15 @@ static bool try_guest_files(struct perf_images *images, const struct perf_dso *d
 								images->dir, dso->machine->pid) :
 						NULL;
 
-	return try_elf(image, &dso->build_id, mounted, dso->path) ||
-	       try_elf(image, &dso->build_id, copied, dso->path);
+	image->is_guests_own = try_elf(image, &dso->build_id, mounted, dso->path) ||
+			       try_elf(image, &dso->build_id, copied, dso->path);
+	if (!image->is_guests_own && dso->build_id.len) {
+		g_autofree char *relative = perf_cache_path(&dso->build_id);
+		g_autofree char *injected = g_build_filename(PERF_CACHE_NAME, relative, NULL);
+
+		try_elf(image, &dso->build_id, images->dir, injected);
+	}
+	return image->elf;
 }
 
 void perf_search_program(struct perf_images *images, const struct perf_dso *dso,

@@ -55,7 +55,7 @@ static void push(struct call_stack *stack, struct call call)
 	stack->calls[stack->depth++] = call;
 }
 
-/* Calls above it never return: longjmp(), exceptions, retpolines. */
+/* Calls above it never return: longjmp(), exceptions. */
 static bool pop_to(struct call_stack *stack, uint64_t ip)
 {
 	for (uint32_t i = stack->depth; i--;) {
@@ -109,7 +109,7 @@ static void cross(struct call_stack *stack, const struct flow_event *event)
 
 static void follow_branch(struct call_stack *stack, const struct flow_event *event)
 {
-	uint64_t next = event->from + event->len;
+	uint64_t next = event->from + event->len, kernel = event->place->kernel_start;
 
 	if (event->flags & (FLOW_VM_ENTRY | FLOW_VM_EXIT)) {
 		cross(stack, event);
@@ -122,8 +122,10 @@ static void follow_branch(struct call_stack *stack, const struct flow_event *eve
 	} else if (event->flags & (FLOW_BEGIN | FLOW_SYSCALL | FLOW_INTERRUPT)) {
 		if (event->to)
 			resume(stack, event);
-	} else if (event->flags & FLOW_RETURN) {
-		pop_to(stack, event->to);
+	} else if (event->flags & FLOW_RETURN && !pop_to(stack, event->to) && stack->depth) {
+		/* A retpoline has replaced its return address. */
+		stack->depth -= !top(stack)->was_interrupted &&
+				(top(stack)->resume >= kernel) == (event->from >= kernel);
 	}
 }
 

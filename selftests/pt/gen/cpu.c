@@ -420,8 +420,8 @@ static void step(struct world *w, struct cpu *cpu)
 	} else {
 		if (w->stacks && !t->muted)
 			tell_stack(w, cpu, thread);
-		tracer_advance(t,
-			       1 + (!thread->kernel_ip && user_insn(thread, 0)->class >= INSN_JCC));
+		tracer_advance(t, w->settings->ticks + (!thread->kernel_ip &&
+							user_insn(thread, 0)->class >= INSN_JCC));
 		(thread->kernel_ip ? step_kernel : step_user)(w, cpu, core);
 	}
 }

@@ -13,7 +13,7 @@
 
 struct settings {
 	const char *dir, *cache, *thread_names, *omit;
-	int cpus, vms, vcpus, copies, steps, slice, psb_bytes, overflow, seed;
+	int cpus, vms, vcpus, copies, steps, ticks, slice, psb_bytes, overflow, seed;
 	double scale;
 	gboolean kernel, cyc, timeless, no_return_compression, long_tnt, per_thread, snapshot, gaps,
 		tsx, poke;
