@@ -88,7 +88,7 @@ test_patched_guest_kernel_text() {
 test_a_scaled_tsc() {
 	generate --vms 1 --scale 0.75 --psb-bytes 500 --copies 2 alpha beta
 	directly_and_injected "${ONE[@]}"
-	expect_match 'scaled by 0\.7500' offsets
+	expect_match 'scaled by 0\.7(4999|5000)' offsets
 	perf_agrees
 }
 

@@ -89,7 +89,7 @@ test_buffers_for_each_thread_with_and_without_time() {
 test_each_letter_and_field_prints_what_perf_prints() {
 	local options
 
-	generate --cyc --copies 2 alpha beta
+	generate --cyc --copies 2 --slice 1000000 alpha beta
 	for options in '' --call-trace --itrace=cr --itrace=r --itrace=i97i --itrace=i1us --itrace=i300t \
 		--itrace=i50ig4 --itrace=qib --itrace=qqip '--itrace=ib -F+flags,+misc' \
 		'--itrace=i1i -F ip,insn,insnlen' '--itrace=cr -F+callindent,+pid,-period'; do
@@ -104,6 +104,11 @@ test_each_letter_and_field_prints_what_perf_prints() {
 
 test_each_thread_keeps_its_stack() {
 	generate --stacks --kernel --cpus 2 --copies 2 --slice 300 alpha beta
+	expect_stacks -i t/host
+}
+
+test_an_interrupt_in_a_recursion_takes_no_frame() {
+	generate --stacks --slice 10 alpha
 	expect_stacks -i t/host
 }
 

@@ -76,27 +76,35 @@ test_missing_code_is_named_and_decoding_goes_on() {
 	expect_eq "" "$(comm -13 <(sort -u t/truth) <(sort -u got))"
 }
 
+trace_offset() {
+	grep -abo -m 1 $'\2\202\2\202\2\202\2\202' t/host | cut -d: -f1 | sed -n 1p
+}
+
 test_a_cut_file_gives_what_came_before_and_the_offset() {
-	local size status
+	local size status start
 
 	generate alpha
 	guestcc script -i t/host --itrace=b -F ip,addr >whole
-	for size in 20 150 1001 2500 4000 $(($(stat -c %s t/host) - 30)); do
+	start=$(trace_offset)
+	for size in 20 150 1001 $((start + 1001)) $((start + 2000)) $(($(stat -c %s t/host) - 30)); do
 		head -c "$size" t/host >part
 		status=0
 		guestcc script -i part --itrace=b -F ip,addr >got 2>error || status=$?
 		expect_eq 1 $status
 		expect_match 'part.* offset 0x[0-9a-f]+' error
 		head -n "$(wc -l <got)" whole | cmp - got
-		[[ $size -lt 2500 || $(wc -l <got) -gt 1000 ]] || fail "too little of $size bytes"
+		[[ $size -lt $start || $(wc -l <got) -gt 1000 ]] || fail "too little of $size bytes"
 	done
 }
 
 test_a_bad_packet_costs_only_the_trace_up_to_the_next_psb() {
+	local at
+
 	generate --psb-bytes 500 --copies 3 alpha
-	printf '\2\0%.0s' {1..6} | dd of=t/host bs=1 seek=4000 conv=notrunc status=none
+	at=$((($(trace_offset) + 2000) / 16))
+	printf '\2\0%.0s' {1..6} | dd of=t/host bs=1 seek=$((at * 16)) conv=notrunc status=none
 	guestcc script -i t/host --itrace=be -F "$BRANCH_FIELDS" 2>notices >all
-	expect_match 'bad Intel PT packet at offset 0xfa[0-9a]' notices
+	expect_match "bad Intel PT packet at offset $(printf %#x $at)[0-9a];" notices
 	expect_match 'code 3: Bad packet' all
 	by_cpu <all | grep '^000' >got
 	cmp <(head -n 500 t/truth) <(head -n 500 got)

@@ -134,7 +134,8 @@ static void locate_in_kernel(struct perf_images *images, struct perf_machine *ma
 			       &symbol)) {
 		found->function = symbol.name;
 		found->function_offset = addr - image->symtab_bias - symbol.start;
-		module = symbol.module ?: module;
+		if (symbol.module)
+			module = symbol.module;
 	} else if (image->elf) {
 		name_by(elf_file_symtab(image->elf), addr - image->elf_bias, found);
 	}

@@ -120,8 +120,12 @@ static void follow_branch(struct call_stack *stack, const struct flow_event *eve
 		if (!stack->comm)
 			stack->comm = event->place->thread.comm;
 	} else if (event->flags & (FLOW_BEGIN | FLOW_SYSCALL | FLOW_INTERRUPT)) {
-		if (event->to)
+		/* In a recursion the place of an interrupt can look like a return address. */
+		if (event->to && event->to != stack->exit_ip)
 			resume(stack, event);
+		stack->exit_ip = 0;
+	} else if (event->flags & FLOW_ASYNC) {
+		stack->exit_ip = event->from;
 	} else if (event->flags & FLOW_RETURN && !pop_to(stack, event->to) && stack->depth) {
 		/* A retpoline has replaced its return address. */
 		stack->depth -= !top(stack)->was_interrupted &&

@@ -20,7 +20,7 @@ struct call {
 struct call_stack {
 	struct call *calls; /* outermost first */
 	uint32_t depth, room;
-	uint64_t exit_ip; /* of a guest thread whose vCPU is in the host */
+	uint64_t exit_ip; /* where the thread was stopped, if it has left the trace or the guest */
 	const char *comm;
 };
 

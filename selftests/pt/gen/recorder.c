@@ -204,6 +204,7 @@ void recorder_sample(struct recorder *r, struct moment_on_cpu at, uint16_t cpumo
 
 void recorder_trace(struct recorder *r, struct tracer *t, int idx, int tid)
 {
+	static const uint8_t padding[8];
 	GByteArray *bytes = r->tails[idx];
 	struct perf_auxtrace header = {
 		.reference = t->tsc + 1, idx, tid, r->per_thread ? -1 : idx
@@ -215,7 +216,7 @@ void recorder_trace(struct recorder *r, struct tracer *t, int idx, int tid)
 	header.size = bytes->len + -bytes->len % 8;
 	perf_writer_auxtrace(&r->writer, &header);
 	perf_writer_bytes(&r->writer, bytes->data, bytes->len);
-	perf_writer_bytes(&r->writer, &(uint64_t){ 0 }, -bytes->len % 8);
+	perf_writer_bytes(&r->writer, padding, header.size - bytes->len);
 	g_byte_array_remove_range(
 		bytes, 0, bytes->len - (r->snapshot ? MIN(bytes->len, SNAPSHOT_OVERLAP) : 0));
 }
