@@ -11,6 +11,7 @@ struct retimer {
 	const struct trace_queue *queue;
 	struct scan scan;
 	unsigned int next_chunk;
+	bool skips; /* from PSB to PSB, in this chunk */
 	uint64_t patch_pos, patch_tsc; /* the next TSC to replace, if @patch_pos is not 0 */
 };
 
