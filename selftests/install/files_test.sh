@@ -30,7 +30,7 @@ test_each_command_has_a_manual_page_and_each_option_is_in_the_manual() {
 	run_make install-tool PREFIX="$PWD"
 	MANWIDTH=200 man --warnings -E ascii -l share/man/man1/*.1 >manual 2>warnings
 	expect_eq '' "$(cat warnings)"
-	for command in $(commands | grep -vx -e record -e inject); do
+	for command in $(commands); do
 		expect_match "guestcc-$command - [a-z]" <(lexgrog "share/man/man1/guestcc-$command.1")
 		for option in $(guestcc help "$command" | sed -En 's/^  (-., |    )(--[a-z-]+).*/\2/p'); do
 			grep -qe "$option" manual || echo "$command $option" >>missing
