@@ -67,4 +67,23 @@ static inline bool unwind_load32(const u8 *at, u32 *value)
 }
 
 #endif
+
+/*
+ * For a run of loads from one window, between which no function may be called. On x86 each single
+ * load would be a call, a fence and two changes of the right to access user memory.
+ */
+#if defined(__KERNEL__) && defined(CONFIG_X86)
+#define unwind_run_begin(bytes, len) user_access_begin(bytes, len)
+#define unwind_run_load64(at, value, fault) unsafe_get_user(value, (const u64 __user *)(at), fault)
+#define unwind_run_end() user_access_end()
+#else
+#define unwind_run_begin(bytes, len) true
+#define unwind_run_load64(at, value, fault)       \
+	do {                                      \
+		if (!unwind_load64(at, &(value))) \
+			goto fault;               \
+	} while (0)
+#define unwind_run_end() ((void)0)
+#endif
+
 #endif

@@ -96,13 +96,15 @@ static __always_inline u64 *follow_in_window(const struct unwind *unwind, u64 *o
 	const u64 low = ~unwind->regs.pc_masks[0], high = unwind->regs.pc_masks[1];
 	const bool strip = unwind->regs.isa == GUESTCC_ISA_A64;
 
-	while (out < limit && window.len >= 16 && *fp - window.start <= window.len - 16 &&
-	       *fp >= *sp && *fp && *fp % 8 == 0) {
+	if (window.len < 16 || !unwind_run_begin(window.bytes, window.len))
+		return out;
+	while (out < limit && *fp - window.start <= window.len - 16 && *fp >= *sp && *fp &&
+	       *fp % 8 == 0) {
 		const u8 __user *record = window.bytes + (*fp - window.start);
 		u64 next, pc;
 
-		if (!unwind_load64(record, &next) || !unwind_load64(record + 8, &pc))
-			break;
+		unwind_run_load64(record, next, stop);
+		unwind_run_load64(record + 8, pc, stop);
 		if (strip)
 			pc = pc >> 55 & 1 ? pc | high : pc & low;
 		if (pc - 1 >= GUESTCC_MARK_MIN - 1 || (pc + (1ULL << 56)) >> 57)
@@ -111,6 +113,8 @@ static __always_inline u64 *follow_in_window(const struct unwind *unwind, u64 *o
 		*sp = *fp + 16;
 		*fp = next;
 	}
+stop:
+	unwind_run_end();
 	return out;
 }
 
