@@ -68,7 +68,7 @@ guests_TESTS := \
 	$(STOCK)@6.12@1@6.12-cloud@big@boots@footprint@chains@waiting
 LONG_TESTS += \
 	$(foreach guest,6.1 6.12 6.1-cloud 6.12-cloud,$(foreach traits,plain pti, \
-		$(STOCK)@6.12@1@$(guest)@$(traits)@symbols@mix@modules@like_perf)) \
+		$(STOCK)@6.12@1@$(guest)@$(traits)@symbols@mix@modules@nmi@like_perf)) \
 	$(foreach host,6.1@1 6.1@0 6.12@1 6.12@0, \
 		$(STOCK)@$(host)@6.12-cloud@big,pidns@chains $(STOCK)@$(host)@686@plain@i686) \
 	$(STOCK)@6.12@1@6.12@perf@programs@crowd $(STOCK)@6.12@1@6.12@plain@two_vms@upheavals

@@ -27,8 +27,9 @@ $(O)/host-%/nmi/inject_nmi.ko: $(wildcard selftests/kmod/nmi/*)
 INSIDE += $(KMOD_TESTS) $(wildcard selftests/kmod/*_test.sh)
 kmod_NEEDS = $(HOST_MODULES) $(HOST_MODULES:guestcc.ko=nmi/inject_nmi.ko) \
 	 $(KMOD_OUT)/tinyvmm $(KMOD_OUT)/guest_code
-kmod_TESTS := $(foreach host,6.1@1 6.1@0 6.12@1 6.12@0,selftests/kmod/in-host@$(host))
+kmod_TESTS := selftests/kmod/in-host@6.12@1 \
+	$(foreach host,6.1@1 6.1@0 6.12@0,selftests/kmod/in-host@$(host)@modes_x86@stacks@time@record)
 
-LONG_TESTS += $(foreach host,debug@1 debug@0 6.12-rt@1,selftests/kmod/in-host@$(host)) \
+LONG_TESTS += $(foreach host,6.1@0 debug@1 debug@0 6.12-rt@1,selftests/kmod/in-host@$(host)) \
 	selftests/kmod/hostile selftests/kmod/in-host@6.12@1@scale
 LONG_NEEDS += $(O)/host-debug/guestcc.ko $(O)/host-6.12-rt/guestcc.ko

@@ -193,6 +193,57 @@ TEST_F(guest, its_vmlinux_supplies_orc_and_types_at_the_slide_that_we_find)
 	EXPECT_NE(NULL, module_called(&self->damaged, "alpha"));
 }
 
+/* Debian strips its vmlinux, so this puts back some symbols, at the addresses it was linked for. */
+static void add_symbol(GString *command, const struct elf_file *file, const char *name,
+		       uint64_t addr)
+{
+	static const char *const sections[] = { ".text", ".data", ".data..percpu" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+		if (elf_file_section(file, sections[i], &header) &&
+		    addr - header.sh_addr <= header.sh_size)
+			g_string_append_printf(command, " --add-symbol %s=%s:%#lx,global", name,
+					       sections[i], addr - header.sh_addr);
+}
+
+TEST_F(guest, a_vmlinux_with_symbols_stands_in_for_kallsyms)
+{
+	g_autofree char *path = built("6.12/vmlinux"),
+			*with_symbols = built("6.12/vmlinux-with-symbols");
+	g_autoptr(GString) command = g_string_new("objcopy");
+	uint64_t slide = self->sound.known[SYM_STEXT] - 0xffffffff81000000, function, found;
+	const uint64_t *known = self->sound.known;
+	SCOPED(elf_file) vmlinux = {};
+	struct error err;
+
+	ASSERT_EQ(0, elf_file_open(&vmlinux, path, &err));
+	ASSERT_TRUE(symtab_address_of(&self->sound.symbols, "do_sys_openat2", &function));
+	add_symbol(command, &vmlinux, "do_sys_openat2", function - slide);
+	add_symbol(command, &vmlinux, "asm_exc_divide_error",
+		   self->sound.arch->anchor(&self->saved.cpu) - slide);
+	add_symbol(command, &vmlinux, "_stext", known[SYM_STEXT] - slide);
+	add_symbol(command, &vmlinux, "_etext", known[SYM_ETEXT] - slide);
+	add_symbol(command, &vmlinux, "init_task", known[SYM_INIT_TASK] - slide);
+	add_symbol(command, &vmlinux, "modules", known[SYM_MODULES] - slide);
+	add_symbol(command, &vmlinux, "gdt_page", known[SYM_GDT_PAGE]);
+	add_symbol(command, &vmlinux, "pcpu_hot", known[SYM_PCPU_HOT]);
+	g_string_append_printf(command, " %s %s 2>/dev/null", path, with_symbols);
+	ASSERT_EQ(0, system(command->str));
+	elf_file_release(&vmlinux);
+	ASSERT_EQ(0, elf_file_open(&vmlinux, with_symbols, &err));
+	unlink(with_symbols);
+
+	scribble(find_tokens(&self->saved, &self->sound), 256, 5);
+	ASSERT_EQ(0, LEARN(self, &vmlinux));
+	EXPECT_STREQ("", self->said->str);
+	EXPECT_TRUE(symtab_address_of(&self->damaged.symbols, "do_sys_openat2", &found) &&
+		    found == function);
+	EXPECT_TRUE(has_rule_for(&self->damaged, "do_sys_openat2"));
+	EXPECT_EQ(known[SYM_GDT_PAGE], self->damaged.known[SYM_GDT_PAGE]);
+	EXPECT_NE(NULL, module_called(&self->damaged, "alpha"));
+}
+
 TEST_F(guest, a_vmlinux_of_another_build_is_refused)
 {
 	g_autofree char *path = built("6.1/vmlinux");

@@ -135,3 +135,8 @@ def i686__the_kernel_gives_named_chains_into_user_code():
     assert any(re.search(r"vfs_write ksys_write", " ".join(s.names())) and not s.frames[-1].kernel for s in late)
     with open("i686.log") as log:
         assert log.read().count("no processes or modules: the kernel lists no data symbols") == 1
+
+
+def nmi__stacks_go_through_the_nmi_into_what_it_interrupted():
+    expect_share("whole", (s for s in planned("nmi") if "exc_nmi" in s.names() and s.comm == "kwork"),
+                 lambda s: "main" in s.names(), 0.9, 10)

@@ -80,3 +80,13 @@ scene_i686() {
 	stop_after 5
 	rest
 }
+
+# The key "l" has every other CPU print its stack from an NMI.
+scene_nmi() {
+	need_guest
+	work 'taskset 2 /opt/kwork calls'
+	record nmi
+	guest_run 'taskset 1 sh -c "for i in \$(seq 40); do echo l >/proc/sysrq-trigger; done"'
+	stop_after 0
+	rest
+}
