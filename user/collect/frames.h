@@ -3,7 +3,7 @@
 #ifndef COLLECT_FRAMES_H
 #define COLLECT_FRAMES_H
 
-#include "collect/resume.h"
+#include "collect/guest_stack.h"
 
 struct frame_caches {
 	uint64_t keys[2]; /* of the hash, secret from the guest */

@@ -3,7 +3,7 @@
 #ifndef COLLECT_GUEST_FRAMES_H
 #define COLLECT_GUEST_FRAMES_H
 
-#include "collect/resume.h"
+#include "collect/guest_stack.h"
 
 /* Adds @frame, of which only the address, space and flags are set, as binary_frames() does. */
 unsigned int guest_frame_name(struct collected_vm *vm, const struct guest_stack *stack,

@@ -3,6 +3,8 @@
 #include <linux/perf_event.h>
 
 #include "collect/account.h"
+#include "collect/owner.h"
+#include "collect/resume.h"
 #include "collect/worker.h"
 
 #define PROFILE_BYTES_MAX (4U << 20)
@@ -147,7 +149,7 @@ static void look_ahead(struct worker *worker, const struct batch *batch)
 		if (raw->has & GUESTCC_HAS_CPU)
 			vm->newest_cpu = sample_parts(raw).cpu;
 		else
-			resume_look_ahead(vm, raw);
+			owner_look_ahead(vm, raw);
 	}
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "collect/resume.h"
 
+#include "collect/owner.h"
 #include "collect/worker.h"
 #include "guest/regions.h"
 #include "unwind/unwind.h"
@@ -133,12 +134,6 @@ static void walk_kernel(struct walk *walk)
 		walk->stack->len -= 2;
 }
 
-/* Whether the code that the module saw is there still, so that it is of the region there now. */
-static bool code_is_current(struct guest_space *space, const struct guestcc_copy *copy)
-{
-	return copy->code && guest_uint(space, copy->regs.pc, 8) == copy->code;
-}
-
 static void resume_kernel(struct collected_vm *vm, const struct guestcc_copy *copy,
 			  struct guest_stack *stack)
 {
@@ -165,19 +160,6 @@ static void resume_kernel(struct collected_vm *vm, const struct guestcc_copy *co
 		stack->end = GUESTCC_END_COPY; /* it was of the kernel's stack */
 }
 
-static void set_hint(struct collected_vm *vm, uint64_t key, uint64_t top)
-{
-	struct guestcc_hint *hint = &vm->session->control->hints[key % GUESTCC_HINTS];
-
-	hint->top = top;
-	hint->key = key;
-}
-
-static bool has_hint(const struct collected_vm *vm, uint64_t key)
-{
-	return vm->session->control->hints[key % GUESTCC_HINTS].key == key;
-}
-
 /* A stack that has reached its root shows how much of the next needs copying. */
 static void resume_user(struct collected_vm *vm, const struct guestcc_copy *copy,
 			struct guest_stack *stack)
@@ -194,129 +176,10 @@ static void resume_user(struct collected_vm *vm, const struct guestcc_copy *copy
 	walk_on(&walk);
 	stack->walked_blind = false;
 	if (stack->task_key && stack->end == GUESTCC_END_ROOT)
-		set_hint(vm, stack->task_key, guestcc_stack_bottom(&walk.unwind.regs) + TOP_MARGIN);
+		session_set_hint(vm->session, stack->task_key,
+				 guestcc_stack_bottom(&walk.unwind.regs) + TOP_MARGIN);
 	else if (stack->task_key && stack->end == GUESTCC_END_COPY && copy->len)
-		set_hint(vm, stack->task_key, 0);
-}
-
-/* Until there is a recipe, only its page tables say which process ran; not which of its threads. */
-static bool find_task_by_root(struct collected_vm *vm, uint64_t root, struct guest_task *task)
-{
-	struct kernel *kernel = vm->kernel;
-	struct list_walk walk = task_walk(kernel);
-
-	if (vm->root_found_at != vm->now) {
-		g_array_set_size(vm->roots, 0);
-		while (task_next(kernel, &walk, task))
-			g_array_append_vals(
-				vm->roots,
-				&(struct task_root){ task_top_table(kernel, task), *task }, 1);
-		vm->root_found_at = vm->now;
-	}
-	for (int exact = 1; exact >= 0; exact--) {
-		for (guint i = 0; i < vm->roots->len; i++) {
-			const struct task_root *known =
-				&g_array_index(vm->roots, struct task_root, i);
-
-			if (kernel->arch->is_root_of(exact ? root :
-							     root & ~kernel->arch->root_clear,
-						     known->table)) {
-				*task = known->task;
-				task->tid = -1;
-				return true;
-			}
-		}
-	}
-	return false;
-}
-
-/* Page tables are reused, so a process found by them must also have the code that the module saw. */
-static void guess_process(struct collected_vm *vm, const struct guestcc_sample *sample,
-			  const struct guestcc_copy *copy, struct guest_stack *stack)
-{
-	struct guest_space space;
-	struct process *process;
-
-	if (!vm->kernel->recipe.field_count ||
-	    !find_task_by_root(vm, sample->root, &stack->found_task))
-		return;
-	process = processes_find(&vm->processes, &stack->found_task);
-	if (!process)
-		return;
-	process_space(&vm->processes, process, &space);
-	if (copy->regs.flags & GUESTCC_REGS_USER && !code_is_current(&space, copy))
-		return;
-	stack->task = &stack->found_task;
-	stack->process = process;
-}
-
-static const struct guest_task *task_of(struct collected_vm *vm, const struct guestcc_task *raw)
-{
-	if (vm->task_key != raw->key) {
-		task_decode(vm->kernel, raw, &vm->task);
-		vm->task_key = raw->key;
-		vm->profile_task = 0;
-	}
-	return &vm->task;
-}
-
-/* Where the user's part of the chain starts, or its length if it has none. */
-static uint32_t user_mark(const struct guest_stack *stack)
-{
-	uint32_t i = 0;
-
-	while (i < stack->len && stack->chain[i] != GUESTCC_MARK_GUEST_USER)
-		i++;
-	return i;
-}
-
-/*
- * In a context switch or an exit the current task, the page tables and the kernel's stack change
- * one after the other, and meanwhile the user's registers on that stack are not the task's.
- */
-static bool is_between_tasks(const struct collected_vm *vm, uint64_t root,
-			     const struct guest_stack *stack)
-{
-	const struct guest_arch *arch = vm->kernel->arch;
-	const struct process *process = stack->process;
-
-	if (!process || process->id.mm != stack->task->image.mm)
-		return !stack->task->image.mm;
-	return !arch->is_root_of(root, process->top_table) &&
-	       !arch->is_root_of(root & ~arch->root_clear, process->top_table);
-}
-
-void resume_look_ahead(struct collected_vm *vm, const struct guestcc_sample *sample)
-{
-	const struct guestcc_task *raw = sample_parts(sample).task;
-
-	if (!raw || has_hint(vm, raw->key) || !vm_kernel_of_plan(vm, sample->plan))
-		return;
-	if (task_of(vm, raw)->image.mm && !vm->worker->options->kernel_only)
-		processes_find(&vm->processes, &vm->task);
-	set_hint(vm, raw->key, 0);
-}
-
-static void find_process(struct collected_vm *vm, const struct guestcc_sample *sample,
-			 struct guest_stack *stack)
-{
-	struct sample_parts parts = sample_parts(sample);
-	uint32_t mark = user_mark(stack);
-
-	if (!parts.task) {
-		if (parts.cpu && parts.copy && mark < stack->len)
-			guess_process(vm, sample, parts.copy, stack);
-		return;
-	}
-	stack->task = task_of(vm, parts.task);
-	stack->task_key = parts.task->key;
-	if (mark < stack->len && stack->task->image.mm)
-		stack->process = processes_find(&vm->processes, stack->task);
-	if (mark && mark < stack->len && is_between_tasks(vm, sample->root, stack)) {
-		stack->process = NULL;
-		stack->len = mark;
-		stack->end = GUESTCC_END_USER_BOUNDARY;
-	}
+		session_set_hint(vm->session, stack->task_key, 0);
 }
 
 static void stack_init(struct guest_stack *stack, uint64_t time, enum guestcc_end end)
@@ -325,14 +188,6 @@ static void stack_init(struct guest_stack *stack, uint64_t time, enum guestcc_en
 	stack->time = time;
 	stack->end = end;
 	stack->resumed_at = UINT32_MAX;
-}
-
-/* In a context switch, the next task's memory is mapped while this one's kernel stack is in use. */
-static bool has_own_memory(const struct kernel *kernel, uint64_t root,
-			   const struct process *process)
-{
-	return kernel->arch->is_root_of(root, process->top_table) ||
-	       kernel->arch->is_root_of(root & ~kernel->arch->root_clear, process->top_table);
 }
 
 void resume_sample(struct collected_vm *vm, const struct guestcc_sample *sample,
@@ -351,14 +206,13 @@ void resume_sample(struct collected_vm *vm, const struct guestcc_sample *sample,
 		resume_kernel(vm, parts.copy, stack);
 	if (!stack->in_kernel)
 		return;
-	find_process(vm, sample, stack);
+	owner_find(vm, sample, stack);
 	stack->walked_blind = true;
 	if (!in_user || stack->end == GUESTCC_END_USER_BOUNDARY ||
 	    !vm->kernel->recipe.field_count || vm->worker->options->call_graph != CALL_GRAPH_AUTO)
 		return;
 	if (stack->process) {
-		if (has_own_memory(vm->kernel, sample->root, stack->process))
-			resume_user(vm, parts.copy, stack);
+		resume_user(vm, parts.copy, stack);
 	} else if (stack->end != GUESTCC_END_BUDGET) {
 		stack->len = parts.cpu ? 2 : stack->len;
 		stack->end = GUESTCC_END_NO_RULE;

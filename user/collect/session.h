@@ -31,6 +31,16 @@ static inline const struct guestcc_ring *session_ring(const struct session *sess
 	return (const void *)(session->rings + cpu * session->attach.ring_stride);
 }
 
+static inline bool session_has_hint(const struct session *session, uint64_t key)
+{
+	return session->control->hints[key % GUESTCC_HINTS].key == key;
+}
+
+static inline void session_set_hint(struct session *session, uint64_t key, uint64_t top)
+{
+	session->control->hints[key % GUESTCC_HINTS] = (struct guestcc_hint){ key, top };
+}
+
 /* Sets @vcpus, of struct guestcc_vcpu, to the session's threads. */
 void session_list_vcpus(struct session *session, GArray *vcpus);
 

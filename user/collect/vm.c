@@ -8,25 +8,6 @@
 #define RETIRED_NS (30 * NS_PER_SECOND) /* longer than any sample waits to be read */
 #define RETIRED_MAX 1024
 
-/* A boot needs a burst of each job; after that a guest gets a twentieth of our time for it. */
-#define ALLOWANCE_BURST_US (20 * G_USEC_PER_SEC)
-#define ALLOWANCE_SHARE 20
-
-static bool allowance_begin(struct allowance *allowance)
-{
-	int64_t now = g_get_monotonic_time();
-
-	allowance->credit_us += (now - allowance->since_us) / ALLOWANCE_SHARE;
-	allowance->credit_us = MIN(allowance->credit_us, ALLOWANCE_BURST_US);
-	allowance->since_us = now;
-	return allowance->credit_us > 0;
-}
-
-static void allowance_end(struct allowance *allowance)
-{
-	allowance->credit_us -= g_get_monotonic_time() - allowance->since_us;
-}
-
 static size_t read_ram(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t len)
 {
 	struct collected_vm *vm = (struct collected_vm *)ram;

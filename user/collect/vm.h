@@ -3,14 +3,10 @@
 #ifndef COLLECT_VM_H
 #define COLLECT_VM_H
 
+#include "collect/allowance.h"
 #include "collect/host_frames.h"
 #include "collect/session.h"
 #include "guest/process.h"
-
-/* Bounds the share of our time that a guest can have us spend on one job. */
-struct allowance {
-	int64_t credit_us, since_us;
-};
 
 struct task_root {
 	uint64_t table;

@@ -3,9 +3,8 @@
 
 #define SECOND 1000000000ULL
 #define KEEP_NS (5 * SECOND)
-/* Past either, all is forgotten and read again as it is needed. */
-#define FILES_MAX 20000
-#define MAPS_MAX 500000
+#define FILES_MAX 20000 /* then all is forgotten, and read again as it is needed */
+#define MAPS_MAX 500000 /* mappings and pages read in KEEP_NS; then new processes wait */
 
 static guint hash_image(gconstpointer id)
 {
@@ -71,11 +70,10 @@ void processes_set_time(struct processes *set, uint64_t now)
 {
 	set->now = now;
 	set->last = NULL;
-	if (g_hash_table_size(set->files.by_inode) > FILES_MAX || set->maps_read > MAPS_MAX) {
+	if (g_hash_table_size(set->files.by_inode) > FILES_MAX) {
 		g_hash_table_remove_all(set->by_program);
 		g_hash_table_remove_all(set->by_image);
 		g_hash_table_remove_all(set->files.by_inode);
-		set->maps_read = 0;
 	}
 	if (now - set->swept_at < KEEP_NS)
 		return;
@@ -189,12 +187,13 @@ static void read_maps(struct processes *set, struct process *process)
 {
 	g_autoptr(GArray) vmas = g_array_new(false, false, sizeof(struct vma));
 	g_autoptr(GArray) maps = g_array_new(false, false, sizeof(struct code_map));
+	uint64_t pages_before = set->kernel->space.ram->pages_read;
 	bool whole;
 
 	if (set->maps_read > MAPS_MAX || !process_is_alive(set, process))
 		return;
 	whole = vmas_read(set->kernel, process->id.mm, vmas);
-	set->maps_read += vmas->len;
+	set->maps_read += vmas->len + set->kernel->space.ram->pages_read - pages_before;
 	g_array_set_size(process->read_only, 0);
 	for (guint i = 0; i < vmas->len; i++) {
 		const struct vma *vma = &g_array_index(vmas, struct vma, i);

@@ -47,7 +47,7 @@ struct processes {
 	struct process *last;
 	uint32_t versions;
 	uint64_t swept_at;
-	size_t maps_read; /* since then */
+	size_t maps_read; /* since then, and pages read for them */
 	uint64_t now; /* when the memory now being read was first looked at */
 };
 
