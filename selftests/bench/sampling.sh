@@ -34,7 +34,7 @@ timed() {
 
 # per_sample NANOSECONDS, against $alone
 per_sample() {
-	echo $((($1 - alone) * 1000000 / ($1 / 1000 * HZ)))
+	echo $((($1 - alone) * (1000000000 / HZ) / $1))
 }
 
 # compare TITLE WORK PERF-OPTIONS GUESTCC-OPTIONS
@@ -58,7 +58,7 @@ compare() {
 	stats=$(guestcc report --stats -i /dev/shm/bench.data)
 	awk -v title="$1" -v idle="$idle" -v theirs="$theirs" -v ours="$ours" -v peak="$(<peak)" \
 		-v our_bytes="$(stat -c %s /dev/shm/bench.data)" -v their_bytes="$(guest_run 'stat -c %s /tmp/perf.data')" \
-		-v their_samples=$((alone / 1000 * HZ / 1000000)) '
+		-v their_samples=$((alone * HZ / 1000000000)) '
 		{ stat[$1] = $2 }
 		END {
 			printf "%s: guestcc %d, perf %d instructions a sample, ratio %.2f (no profiler: %d)\n",

@@ -28,8 +28,8 @@ test_killing_the_vm_ends_the_recording_whole() {
 	await_samples
 	kill -KILL "$VM"
 	wait $!
-	guestcc report >report 2>&1
-	expect_no_match 'cut short' report
+	guestcc report >out 2>&1
+	expect_no_match 'stops short' out
 }
 
 test_after_kill_9_of_the_collector_the_vm_runs_on_and_the_file_opens() {

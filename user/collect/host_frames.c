@@ -42,16 +42,17 @@ static void vmm_map_clear(gpointer data)
 
 static void add_line(GArray *maps, char *line)
 {
-	struct vmm_map map;
+	struct vmm_map map = {}, *added;
 	int identity, identity_end, path = 0;
 
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " r-xp %" SCNx64 " %n%*s %*u%n %n", &map.start,
 		   &map.end, &map.offset, &identity, &identity_end, &path) != 3 ||
 	    !path || !line[path])
 		return;
-	map.identity = g_strndup(line + identity, identity_end - identity);
-	map.path = g_strdup(g_strchomp(line + path));
 	g_array_append_val(maps, map);
+	added = &g_array_index(maps, struct vmm_map, maps->len - 1);
+	added->identity = g_strndup(line + identity, identity_end - identity);
+	added->path = g_strdup(g_strchomp(line + path));
 }
 
 /* What is known stays if the VMM has gone. */

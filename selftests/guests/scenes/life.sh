@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2153 # the variables are those of "play"
 # Scenes in which guests start, idle and start again, for checks/life.py.
 
 # Without KASLR both kernels are at the same addresses.
@@ -25,9 +25,8 @@ scene_boots() {
 }
 
 scene_mach() {
-	local mach
+	local mach=$BUILD/guest/mach/gnumach
 
-	mach=$(echo "$BUILD"/guest/mach/gnumach)
 	guestcc record -o mach.data --elf "$mach" -- timeout 12 qemu-system-x86_64 -accel kvm -m 256 -nodefaults \
 		-nic none -display none -no-reboot -global kvm-apic.vapic=off -serial file:mach.console \
 		-kernel "$mach" -append console=com0 -initrd "$BUILD/guest/bin/chain32-alpha" 2>mach.log
