@@ -203,8 +203,10 @@ static bool is_supported(int kvm, const struct tinyvm_config *config)
 
 	if (supported && mode->granule == 14)
 		supported = get_reg(fd, MMFR0) >> 20 & 15;
+	/* On an emulated host with 16k pages, the tests of such guests never end. */
 	if (supported && mode->flags & WIDE)
-		supported = ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_ARM_VM_IPA_SIZE) >= 52 &&
+		supported = getpagesize() == 4096 &&
+			    ioctl(kvm, KVM_CHECK_EXTENSION, KVM_CAP_ARM_VM_IPA_SIZE) >= 52 &&
 			    get_reg(fd, MMFR2) >> 16 & 15;
 	close(fd);
 	close(vm);
