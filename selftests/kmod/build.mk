@@ -32,4 +32,4 @@ kmod_TESTS := selftests/kmod/in-host@6.12@1 \
 
 LONG_TESTS += $(foreach host,6.1@0 debug@1 debug@0 6.12-rt@1,selftests/kmod/in-host@$(host)) \
 	selftests/kmod/hostile selftests/kmod/in-host@6.12@1@scale
-LONG_NEEDS += $(O)/host-debug/guestcc.ko $(O)/host-6.12-rt/guestcc.ko
+LONG_NEEDS += $(foreach host,debug 6.12-rt,$(addprefix $(O)/host-$(host)/,guestcc.ko nmi/inject_nmi.ko))

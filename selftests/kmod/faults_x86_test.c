@@ -70,7 +70,7 @@ FIXTURE_VARIANT_ADD(page, left_to_userfaultfd) { leave_to_userfaultfd };
 TEST_F_TIMEOUT(page, is_read_while_it_is_there_and_refused_while_it_is_not, SLOW)
 {
 	struct tinyvm_config config = {
-		.fp = FP_UNVISITED, .gated = true, .run_ms = 1000, .meddle = variant->meddle
+		.fp = FP_UNVISITED, .gated = true, .run_ms = 2500, .meddle = variant->meddle
 	};
 	struct tally cut;
 
