@@ -227,9 +227,12 @@ static void write_switches_before(struct injector *in, uint64_t time)
 	for (;;) {
 		struct queue_copy *first = NULL;
 
-		for (struct queue_copy *q = in->queues; q < in->queues + in->queue_count; q++)
+		for (unsigned int i = 0; i < in->queue_count; i++) {
+			struct queue_copy *q = &in->queues[i];
+
 			if (q->has_visit && q->visits.time < (first ? first->visits.time : time))
 				first = q;
+		}
 		if (!first)
 			return;
 		write_switch(in, &first->visits);
