@@ -62,14 +62,18 @@ static void drop_kernel(struct collected_vm *vm)
 	vm->root_found_at = 0;
 }
 
-void vm_free(struct collected_vm *vm)
+static bool has_given_names(const struct collected_vm *vm)
 {
 	const struct name_options *given = vm->worker->names.options;
-	bool has_files = given->elfs || given->kallsyms || given->vmlinux || given->guest_code;
 
+	return given->elfs || given->kallsyms || given->guest_code;
+}
+
+void vm_free(struct collected_vm *vm)
+{
 	if (vm->worker->client->leaving)
 		vm->worker->client->leaving(vm->worker->client, vm);
-	if (!vm->boots && !has_files && *vm->failure.text)
+	if (!vm->boots && !has_given_names(vm) && *vm->failure.text)
 		notice(&vm->notices, "no names, for %s; give its code with --elf or --guestvmlinux",
 		       vm->failure.text);
 	drop_kernel(vm);
@@ -141,7 +145,7 @@ static void adopt_kernel(struct collected_vm *vm, struct kernel *kernel)
 static void note_failure(struct collected_vm *vm, const struct guestcc_cpu *cpu, int ret,
 			 const struct error *err)
 {
-	if (ret != -ENOENT && strcmp(err->text, vm->failure.text) != 0)
+	if (ret != -ENOENT && !has_given_names(vm) && strcmp(err->text, vm->failure.text) != 0)
 		notice(&vm->notices, "no kernel names%s, for %s", ret == -EAGAIN ? " yet" : "",
 		       err->text);
 	vm->failure = *err;

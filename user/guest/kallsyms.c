@@ -128,7 +128,8 @@ int guest_kallsyms_read(struct guest_space *space, const struct kallsyms_anchor 
 		ret = again && ret != ENOENT ? ret : again;
 	}
 	if (ret == EAGAIN)
-		return fail(err, EAGAIN, "parts of its kernel are not resident on the host");
+		return fail(err, EAGAIN,
+			    "it is not Linux, or parts of its kernel are not resident on the host");
 	if (ret == EBADMSG)
 		return fail(err, EBADMSG,
 			    "its kernel's symbol table is damaged, or of a new layout");

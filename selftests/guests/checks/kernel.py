@@ -139,4 +139,4 @@ def i686__the_kernel_gives_named_chains_into_user_code():
 
 def nmi__stacks_go_through_the_nmi_into_what_it_interrupted():
     expect_share("whole", (s for s in planned("nmi") if "exc_nmi" in s.names() and s.comm == "kwork"),
-                 lambda s: "main" in s.names(), 0.9, 10)
+                 lambda s: is_whole(s) and s.names()[-1] != "end_repeat_nmi", 0.9, 10)

@@ -53,11 +53,13 @@ scene_short_lived() {
 
 scene_crowd() {
 	need_guest
-	work 'perl -e "fork or last for 1 .. 250; 1 while 1"' \
-		'python3 -S -c "import os; all(os.fork() for _ in range(250)); all(iter(lambda: 1, 0))"'
+	# Spinning at once, the children would keep their parent from forking the rest.
+	work 'perl -e "fork or last for 1 .. 250; sleep 3 until -e q(/tmp/go); 1 while 1"' \
+		'python3 -S -c "import os, time; all(os.fork() for _ in range(250)); all(iter(lambda: time.sleep(3) or not os.path.exists(\"/tmp/go\"), False)); all(iter(lambda: 1, 0))"'
+	guest_run 'until [ "$(ls -d /proc/[0-9]*/fd/1 | wc -l)" -gt 502 ]; do sleep 2; done'
 	record crowd
-	sleep 60
+	guest_run 'touch /tmp/go'
+	sleep 40
 	collector_peak >crowd-collector
 	stop_after 0
-	rest
 }
