@@ -11,7 +11,8 @@ here=$(cd "$(dirname "$0")" && pwd)
 BUILD=${BUILD:-$here/../../build}
 [[ $# != 0 ]] || set -- frames kernel tables top worst
 if [[ ! ${MODULE:-} ]]; then
-	# Counting instructions, QEMU 7.2 now and then leaves the guest spinning for good.
+	# Counting instructions, QEMU 7.2 now and then lets an interrupt into a guest that has them off,
+	# which hangs it.
 	for name; do
 		for attempt in 1 2 3 4; do
 			((attempt < 4))
@@ -37,21 +38,26 @@ per_sample() {
 	echo $((($1 - alone) * (1000000000 / HZ) / $1))
 }
 
-# compare TITLE WORK PERF-OPTIONS GUESTCC-OPTIONS
-compare() {
-	local alone idle theirs ours stats
-
+# settle WORK boots the guest, waits for its background work to end, and sets $alone.
+settle() {
 	guest_start 6.12-cloud --append mitigations=off
 	sleep 10
-	timed "$2" >/dev/null
-	alone=$(timed "$2")
+	timed "$1" >/dev/null
+	alone=$(timed "$1")
+}
+
+# compare TITLE WORK PERF-OPTIONS GUESTCC-OPTIONS
+compare() {
+	local idle theirs ours stats
+
+	settle "$2"
 	idle=$(per_sample "$(timed "$2")")
 	theirs=$(per_sample "$(timed "perf record -q -B -e cpu-clock -F $HZ $3 -o /tmp/perf.data $2")")
 	# shellcheck disable=SC2086 # options
 	guestcc record -p "$GUEST_PID" -F $HZ $4 -o /dev/shm/bench.data 2>/dev/null &
 	sleep 0.5
-	# The first runs pay for what is done once: reading files, and naming what the host does.
-	ours=$(per_sample "$(for _ in 1 2 3; do timed "$2"; done | sort -n | head -n 1)")
+	# The first run pays for what is done once: reading files, and naming what the host does.
+	ours=$(per_sample "$(for _ in 1 2; do timed "$2"; done | sort -n | head -n 1)")
 	awk '/VmHWM/ { print $2 }' "/proc/$(tr -d ' ' <"/proc/$!/task/$!/children")/status" >peak
 	kill $!
 	wait $!
@@ -71,29 +77,29 @@ compare() {
 }
 
 case_frames() {
-	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 400000000' -g '--call-graph fp'
+	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 200000000' -g '--call-graph fp'
 }
 
 case_kernel() {
-	compare 'system calls' '/opt/kwork calls 25000' -g '--call-graph fp'
+	compare 'system calls' '/opt/kwork calls 12000' -g '--call-graph fp'
 }
 
 case_tables() {
 	compare 'python by .eh_frame' \
-		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(600)); print(time.monotonic_ns() - t)"' \
+		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(300)); print(time.monotonic_ns() - t)"' \
 		'--call-graph dwarf' ''
 }
 
 # top updates twice a second here, four times as often as it does by default.
 case_top() {
-	local work='/opt/kwork calls 40000' alone command costs=()
+	local work='/opt/kwork calls 12000' command costs=()
 
-	alone=$(timed "$work")
+	settle "$work"
 	for command in 'record -o /dev/shm/bench.data' 'top --stdio --delay 0.5'; do
 		# shellcheck disable=SC2086 # options
 		guestcc $command -p "$GUEST_PID" -F $HZ --call-graph fp >/dev/null 2>&1 &
-		sleep 1
-		costs+=("$(per_sample "$(guest_run "$work >/dev/null; $work")")")
+		sleep 0.5
+		costs+=("$(per_sample "$(timed "$work >/dev/null; sleep 0.3; $work")")")
 		kill $!
 		wait $!
 	done
