@@ -38,8 +38,9 @@ per_sample() {
 	echo $((($1 - alone) * (1000000000 / HZ) / $1))
 }
 
-# settle WORK boots the guest, waits for its background work to end, and sets $alone.
+# settle WORK boots a guest, lets its background work end, and sets $alone.
 settle() {
+	[[ ! ${GUEST_PID:-} ]] || guest_stop 2>/dev/null
 	guest_start 6.12-cloud --append mitigations=off
 	sleep 10
 	timed "$1" >/dev/null
@@ -48,11 +49,14 @@ settle() {
 
 # compare TITLE WORK PERF-OPTIONS GUESTCC-OPTIONS
 compare() {
-	local idle theirs ours stats
+	local idle theirs their_bytes ours stats
 
-	settle "$2"
+	# Without paravirtual EOI each of perf's samples would cost an exit more; ours do not.
+	GUEST_CPU=host settle "$2"
 	idle=$(per_sample "$(timed "$2")")
 	theirs=$(per_sample "$(timed "perf record -q -B -e cpu-clock -F $HZ $3 -o /tmp/perf.data $2")")
+	their_bytes=$(guest_run 'stat -c %s /tmp/perf.data')
+	settle "$2"
 	# shellcheck disable=SC2086 # options
 	guestcc record -p "$GUEST_PID" -F $HZ $4 -o /dev/shm/bench.data 2>/dev/null &
 	sleep 0.5
@@ -63,7 +67,7 @@ compare() {
 	wait $!
 	stats=$(guestcc report --stats -i /dev/shm/bench.data)
 	awk -v title="$1" -v idle="$idle" -v theirs="$theirs" -v ours="$ours" -v peak="$(<peak)" \
-		-v our_bytes="$(stat -c %s /dev/shm/bench.data)" -v their_bytes="$(guest_run 'stat -c %s /tmp/perf.data')" \
+		-v our_bytes="$(stat -c %s /dev/shm/bench.data)" -v their_bytes="$their_bytes" \
 		-v their_samples=$((alone * HZ / 1000000000)) '
 		{ stat[$1] = $2 }
 		END {

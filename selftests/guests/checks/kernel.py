@@ -6,8 +6,9 @@ import re
 
 from stacks import TRAITS, Kallsyms, expect_share, perf_samples, planned, read_kallsyms, samples, stats
 
-# call rel32, or call through a register or memory, as the last bytes of a hexadecimal string
-CALL = re.compile(r"(e8.{8}|ff(d[0-7]|1[0-367]|14..|5[0-35-7]..|54.{4}|(15|9[0-35-7]).{8}|(1425|94..).{8}))$")
+# call rel32, a call through a register or memory, or the far return that starts 6.1's CPUs,
+# as the last bytes of a hexadecimal string
+CALL = re.compile(r"(48cb|e8.{8}|ff(d[0-7]|1[0-367]|14..|5[0-35-7]..|54.{4}|(15|9[0-35-7]).{8}|(1425|94..).{8}))$")
 # The first idle task started in __init code, which is gone by now.
 FREED = "start_kernel", "arch_call_rest_init", "x86_64_start_reservations", "x86_64_start_kernel"
 
@@ -17,7 +18,7 @@ def is_whole(sample):
 
 
 def is_interrupt_entry(name):
-    return name.startswith(("asm_", "entry_", "error_", "restore_regs", "native_irq_return", "common_interrupt_return",
+    return name.startswith(("asm_", "end_repeat_nmi", "entry_", "error_", "restore_regs", "native_irq_return", "common_interrupt_return",
                             "swapgs_restore", "__irqentry_text", "irq_entries_start"))
 
 
