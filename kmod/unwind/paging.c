@@ -57,6 +57,7 @@ static int move_by_walk(struct virtual_memory *virt, u64 page)
 	memory->start = page;
 	memory->len = GUESTCC_PAGE_SIZE;
 	memory->bytes = physical->bytes + (gpa - physical->start);
+	virt->window_gpa = gpa;
 	return 0;
 }
 
@@ -67,9 +68,10 @@ static __attribute__((__noinline__)) int make_shortcut(struct virtual_memory *vi
 	int end = move_by_walk(virt, page);
 
 	if (!end && to && last->entry_at)
-		*to = (struct shortcut){ page,		 tables,      virt->memory.bytes,
-					 last->entry_at, last->entry, virt->epoch,
-					 last->user };
+		*to = (struct shortcut){
+			page,		tables,	     virt->window_gpa, virt->memory.bytes,
+			last->entry_at, last->entry, virt->epoch,      last->user
+		};
 	return end;
 }
 
@@ -90,6 +92,7 @@ static int virtual_move(struct unwind_memory *memory, u64 gva)
 	memory->start = page;
 	memory->len = GUESTCC_PAGE_SIZE;
 	memory->bytes = known->bytes;
+	virt->window_gpa = known->gpa;
 	return 0;
 }
 

@@ -25,7 +25,7 @@ struct mapping {
  * it, so it holds only while the guest's own entry for the page is unchanged.
  */
 struct shortcut {
-	u64 page, tables;
+	u64 page, tables, gpa;
 	const u8 __user *bytes, *entry_at;
 	u64 entry;
 	u32 epoch;
@@ -36,6 +36,7 @@ struct virtual_memory {
 	struct unwind_memory memory; /* its window is one page */
 	struct unwind_memory *physical;
 	struct guestcc_paging paging;
+	u64 window_gpa;
 	struct mapping last;
 	bool hide_user; /* pages that user code may reach count as unmapped */
 	/* Optional, where @physical's windows stay valid for as long as @epoch, never 0, is the same. */

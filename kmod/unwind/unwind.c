@@ -76,7 +76,8 @@ static __always_inline int make_linear(const struct guestcc_regs *regs, unsigned
 	return 0;
 }
 
-static void enter_caller(struct guestcc_regs *regs, const struct isa *isa, const struct caller *c)
+static __always_inline void enter_caller(struct guestcc_regs *regs, const struct isa *isa,
+					 const struct caller *c)
 {
 	regs->pc = c->pc;
 	regs->r[isa->sp] = c->sp;
@@ -173,8 +174,8 @@ static int find_cfa_by_record(const struct guestcc_regs *regs, const struct isa 
 	return 0;
 }
 
-static int find_cfa(struct unwind *unwind, const struct isa *isa, const struct guestcc_rule *rule,
-		    u64 *cfa)
+static __always_inline int find_cfa(struct unwind *unwind, const struct isa *isa,
+				    const struct guestcc_rule *rule, u64 *cfa)
 {
 	int end = 0;
 
@@ -269,8 +270,8 @@ static int leave_interruption(struct unwind *unwind, const struct isa *isa,
 	return !was_user && regs->flags & GUESTCC_REGS_USER ? GUESTCC_END_USER_BOUNDARY : 0;
 }
 
-static int step_by_rule(struct unwind *unwind, const struct isa *isa,
-			const struct guestcc_rule *rule)
+static __always_inline int apply_rule(struct unwind *unwind, const struct isa *isa,
+				      const struct guestcc_rule *rule)
 {
 	struct guestcc_regs *regs = &unwind->regs;
 	struct caller c = {};
@@ -303,6 +304,19 @@ static int step_by_rule(struct unwind *unwind, const struct isa *isa,
 	regs->flags |= GUESTCC_REGS_RETURN;
 	add_frame(unwind, c.pc);
 	return 0;
+}
+
+static __attribute__((__noinline__)) int step_by_rule(struct unwind *unwind, const struct isa *isa,
+						      const struct guestcc_rule *rule)
+{
+	return apply_rule(unwind, isa, rule);
+}
+
+/* Nearly every x86-64 rule is of this kind, for which the compiler can drop most of the above. */
+static bool is_plain_call(const struct guestcc_rule *rule)
+{
+	return rule->kind == GUESTCC_RULE_CALL && rule->cfa == GUESTCC_CFA_REG &&
+	       rule->pc == GUESTCC_SAVED_AT_CFA && rule->fp <= GUESTCC_SAVED_AT_CFA;
 }
 
 /* Takes the caller from x30 if that is certain. The frame pointer is then the caller's. */
@@ -383,6 +397,12 @@ static int step(struct unwind *unwind)
 		return GUESTCC_END_ROOT;
 	if (unwind->frames >= unwind->max_frames)
 		return GUESTCC_END_MAX_STACK;
+	if (rule && regs->isa == GUESTCC_ISA_X86_64) {
+		const struct guestcc_rule copy = *rule; /* which no store can change */
+
+		if (is_plain_call(&copy))
+			return apply_rule(unwind, &isas[GUESTCC_ISA_X86_64], &copy);
+	}
 	if (!rule || rule->kind == GUESTCC_RULE_NONE)
 		return step_by_frame_pointer(unwind, isa);
 	if (rule->kind == GUESTCC_RULE_STOP || rule->kind >= GUESTCC_RULE_KINDS)

@@ -81,22 +81,22 @@ compare() {
 }
 
 case_frames() {
-	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 200000000' -g '--call-graph fp'
+	compare '32 frames by frame pointer' '/opt/chain-alpha time 28 2000000000' -g '--call-graph fp'
 }
 
 case_kernel() {
-	compare 'system calls' '/opt/kwork calls 12000' -g '--call-graph fp'
+	compare 'system calls' '/opt/kwork calls 80000' -g '--call-graph fp'
 }
 
 case_tables() {
 	compare 'python by .eh_frame' \
-		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(300)); print(time.monotonic_ns() - t)"' \
+		'python3 -S -c "import time; t = time.monotonic_ns(); all(sorted(map(str, range(999))) for _ in range(1500)); print(time.monotonic_ns() - t)"' \
 		'--call-graph dwarf' ''
 }
 
 # top updates twice a second here, four times as often as it does by default.
 case_top() {
-	local work='/opt/kwork calls 12000' command costs=()
+	local work='/opt/kwork calls 80000' command costs=()
 
 	settle "$work"
 	for command in 'record -o /dev/shm/bench.data' 'top --stdio --delay 0.5'; do

@@ -25,6 +25,7 @@ struct cached_frame {
 void frame_caches_init(struct frame_caches *caches)
 {
 	caches->stacks = g_new0(struct cached_stack, CACHED_STACKS);
+	caches->edges = g_new0(struct cached_stack, CACHED_STACKS);
 	caches->frames = g_new0(struct cached_frame, CACHED_FRAMES);
 	for (size_t i = 0; i < G_N_ELEMENTS(caches->keys); i++)
 		caches->keys[i] = hash_bytes(&i, sizeof(i));
@@ -40,6 +41,7 @@ static void clear_frames(struct frame_caches *caches)
 void frame_caches_clear(struct frame_caches *caches)
 {
 	memset(caches->stacks, 0, CACHED_STACKS * sizeof(*caches->stacks));
+	memset(caches->edges, 0, CACHED_STACKS * sizeof(*caches->edges));
 	clear_frames(caches);
 }
 
@@ -50,15 +52,16 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 }
 
 /* Contexts stand for all that an address's name depends on. */
-static uint64_t vm_context(const struct collected_vm *vm, bool in_kernel)
+static uint64_t guest_context(const struct collected_vm *vm, const struct guest_stack *stack)
 {
-	return mix(vm->serial, in_kernel ? (uint64_t)vm->boots << 32 : 0);
+	return mix(vm->serial, (uint64_t)(stack->in_kernel ? vm->boots : 0) << 40 |
+				       (uint64_t)(is_opaque(stack) ? stack->end : 0) << 32);
 }
 
 static uint64_t user_context(const struct collected_vm *vm, const struct guest_stack *stack)
 {
 	const struct process *process = stack->process;
-	uint64_t context = vm_context(vm, stack->in_kernel);
+	uint64_t context = guest_context(vm, stack);
 
 	if (!process)
 		return context;
@@ -71,8 +74,9 @@ static uint32_t plan_at(const struct guest_stack *stack, uint32_t index)
 	return index < stack->resumed_at ? stack->plan : stack->resumed_plan;
 }
 
-static struct cached_frame *name_frame(struct collected_vm *vm, struct guest_stack *stack,
-				       uint32_t index, struct frame *frame, uint64_t context)
+__attribute__((noinline)) static struct cached_frame *
+name_frame(struct collected_vm *vm, struct guest_stack *stack, uint32_t index, struct frame *frame,
+	   uint64_t context)
 {
 	struct frame_caches *caches = &vm->worker->caches;
 	struct cached_frame *cached;
@@ -96,15 +100,26 @@ static struct cached_frame *name_frame(struct collected_vm *vm, struct guest_sta
 	return cached;
 }
 
-static uint32_t push_frame(struct worker *worker, uint32_t callers,
-			   const struct cached_frame *cached)
+/* A new stack mostly differs from an earlier one only at its inner end. */
+static uint32_t push_frame(struct collected_vm *vm, struct guest_stack *stack, uint32_t index,
+			   struct frame *frame, uint64_t context, uint32_t callers)
 {
-	const uint32_t *ids = cached->count > 1 ?
-				      &g_array_index(worker->caches.inlined, uint32_t, cached->id) :
-				      &cached->id;
+	struct frame_caches *caches = &vm->worker->caches;
+	uint64_t hash = mix(mix(context ^ caches->keys[0], frame->addr),
+			    (uint64_t)callers << 32 | frame->space << 16 | frame->flags) |
+			1ULL << 63;
+	struct cached_stack *edge = &caches->edges[hash % CACHED_STACKS];
+	const struct cached_frame *cached;
+	const uint32_t *ids;
 
+	if (edge->hash == hash)
+		return edge->stack;
+	cached = name_frame(vm, stack, index, frame, context);
+	ids = cached->count > 1 ? &g_array_index(caches->inlined, uint32_t, cached->id) :
+				  &cached->id;
 	for (uint32_t i = 0; i < cached->count; i++)
-		callers = profile_push(&worker->profile, callers, ids[i]);
+		callers = profile_push(&vm->worker->profile, callers, ids[i]);
+	*edge = (struct cached_stack){ hash, callers };
 	return callers;
 }
 
@@ -127,7 +142,7 @@ static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, c
 			   uint32_t len, uint32_t callers)
 {
 	for (uint32_t mark; len; len = mark) {
-		uint64_t context = vm_context(vm, stack && stack->in_kernel);
+		uint64_t context = stack ? guest_context(vm, stack) : vm->serial;
 		enum space space;
 
 		for (mark = len - 1; mark && chain[mark] < GUESTCC_MARK_MIN; mark--)
@@ -144,8 +159,7 @@ static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, c
 					       context + plan_at(stack, i) :
 					       context;
 
-			callers = push_frame(vm->worker, callers,
-					     name_frame(vm, stack, i, &frame, own));
+			callers = push_frame(vm, stack, i, &frame, own, callers);
 		}
 	}
 	return callers;
@@ -155,13 +169,14 @@ static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, c
 static uint64_t hash_chain(const struct frame_caches *caches, const __u64 *chain, uint32_t len,
 			   uint64_t context)
 {
-	uint64_t hash = mix(context, len % 2 ? chain[len - 1] : 0) + len;
+	const uint64_t key = caches->keys[0];
+	uint64_t hash = mix(context ^ caches->keys[1], len % 2 ? chain[len - 1] : 0) + len;
 
+#pragma GCC unroll 4
 	for (const __u64 *end = chain + (len & ~1U); chain < end; chain += 2) {
-		unsigned __int128 product = (unsigned __int128)(chain[0] ^ caches->keys[0]) *
-					    (chain[1] ^ hash ^ caches->keys[1]);
+		uint64_t left = chain[0] ^ key, right = chain[1] ^ hash;
 
-		hash = product ^ product >> 64;
+		hash = left * right ^ (uint64_t)((unsigned __int128)left * right >> 64);
 	}
 	return hash;
 }

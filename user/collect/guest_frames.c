@@ -73,10 +73,9 @@ unsigned int guest_frame_name(struct collected_vm *vm, const struct guest_stack 
 			      uint32_t plan, struct frame *frame, uint32_t ids[BINARY_FRAMES_MAX])
 {
 	struct worker *worker = vm->worker;
-	bool is_opaque = stack->end == GUESTCC_END_NESTED || stack->end == GUESTCC_END_SMM;
 	struct binary *binary = NULL;
 
-	if (is_opaque)
+	if (is_opaque(stack))
 		frame->object =
 			add_object(&worker->profile,
 				   stack->end == GUESTCC_END_SMM ? "[smm]" : "[nested guest]",
@@ -89,7 +88,7 @@ unsigned int guest_frame_name(struct collected_vm *vm, const struct guest_stack 
 		vmm_code_name(&vm->vmm_code, &worker->profile, frame);
 	if (binary)
 		return binary_frames(binary, &worker->profile, frame, ids);
-	if (!frame->name && !is_opaque)
+	if (!frame->name && !is_opaque(stack))
 		names_name_frame(&worker->names, &worker->profile, frame);
 	*ids = profile_add_frame(&worker->profile, frame);
 	return 1;

@@ -22,6 +22,12 @@ struct guest_stack {
 	__u64 room[GUESTCC_CHAIN_WORDS(GUESTCC_MAX_FRAMES + 1)];
 };
 
+/* Whether its one address is of code that is not the guest's own. */
+static inline bool is_opaque(const struct guest_stack *stack)
+{
+	return stack->end == GUESTCC_END_NESTED || stack->end == GUESTCC_END_SMM;
+}
+
 /* Whether the code that the module saw is there still, so that it is of the region there now. */
 static inline bool code_is_current(struct guest_space *space, const struct guestcc_copy *copy)
 {

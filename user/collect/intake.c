@@ -9,19 +9,33 @@
 
 #define PROFILE_BYTES_MAX (4U << 20)
 
+static bool is_vm_of(const struct collected_vm *vm, const struct session *session,
+		     const struct guestcc_who *who)
+{
+	return vm->id == who->vm && vm->session == session && vm->vmm.pid == who->pid;
+}
+
 struct collected_vm *worker_find_vm(struct worker *worker, struct session *session,
 				    const struct guestcc_who *who)
 {
-	struct collected_vm *vm = worker->last_vm;
+	guint i = 0;
 
-	for (guint i = 0;
-	     !vm || vm->id != who->vm || vm->session != session || vm->vmm.pid != who->pid; i++) {
-		if (i == worker->vms->len)
-			g_ptr_array_add(worker->vms, vm_new(worker, session, who));
-		vm = worker->vms->pdata[i];
-	}
-	vm_set_time(vm, worker->now);
-	return worker->last_vm = vm;
+	while (i < worker->vms->len && !is_vm_of(worker->vms->pdata[i], session, who))
+		i++;
+	if (i == worker->vms->len)
+		g_ptr_array_add(worker->vms, vm_new(worker, session, who));
+	vm_set_time(worker->vms->pdata[i], worker->now);
+	return worker->vms->pdata[i];
+}
+
+/* A batch is nearly always of one VM, which is @last. */
+static inline struct collected_vm *vm_of(struct worker *worker, const struct batch *batch,
+					 const struct guestcc_sample *raw,
+					 struct collected_vm *last)
+{
+	return last && is_vm_of(last, batch->session, &raw->who) ?
+		       last :
+		       worker_find_vm(worker, batch->session, &raw->who);
 }
 
 int worker_refuse_encrypted(struct worker *worker, struct collected_vm *vm, struct error *err)
@@ -142,10 +156,12 @@ static int bound_profile(struct worker *worker, struct error *err)
 /* First the few things that cannot wait for the samples before them to be named. */
 static void look_ahead(struct worker *worker, const struct batch *batch)
 {
+	struct collected_vm *vm = NULL;
+
 	for (uint32_t i = 0; i < batch->count; i++) {
 		const struct guestcc_sample *raw = batch->samples[i].sample;
-		struct collected_vm *vm = worker_find_vm(worker, batch->session, &raw->who);
 
+		vm = vm_of(worker, batch, raw, vm);
 		if (raw->has & GUESTCC_HAS_CPU)
 			vm->newest_cpu = sample_parts(raw).cpu;
 		else
@@ -155,14 +171,15 @@ static void look_ahead(struct worker *worker, const struct batch *batch)
 
 static int take_batch(struct worker *worker, const struct batch *batch, struct error *err)
 {
+	struct collected_vm *vm = NULL;
 	int ret = 0;
 
 	for (uint32_t i = 0;
 	     !ret && i < batch->count && batch->samples[i].sample->time <= worker->stop_at; i++) {
 		const struct drained *drained = &batch->samples[i];
 
-		ret = take_sample(worker_find_vm(worker, batch->session, &drained->sample->who),
-				  drained, err);
+		vm = vm_of(worker, batch, drained->sample, vm);
+		ret = take_sample(vm, drained, err);
 		if (!ret && i % 256 == 0)
 			ret = bound_profile(worker, err);
 	}

@@ -91,10 +91,8 @@ static void free_vms(struct worker *worker, struct session *session, bool all)
 		struct collected_vm *vm = worker->vms->pdata[i];
 
 		if (vm->session == session &&
-		    (all || MAX(vm->listed_at, vm->now) + NS_PER_SECOND < session->listed_at)) {
+		    (all || MAX(vm->listed_at, vm->now) + NS_PER_SECOND < session->listed_at))
 			vm_free(g_ptr_array_steal_index(worker->vms, i));
-			worker->last_vm = NULL;
-		}
 	}
 }
 

@@ -27,7 +27,6 @@ struct worker {
 	struct host_programs host;
 	struct drain drain;
 	GPtrArray *vms;
-	struct collected_vm *last_vm;
 	struct guest_stack *stack;
 
 	struct collect_totals totals;

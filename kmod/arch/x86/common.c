@@ -98,8 +98,8 @@ int guestcc_arch_find_task(const struct guestcc_cpu *cpu, const struct guestcc_r
 			   const struct guestcc_recipe *recipe, struct virtual_memory *virt,
 			   u64 *task)
 {
-	u64 gdt;
-	int end = guestcc_translate(virt, cpu->anchor, &gdt);
+	int end = virt->memory.move(&virt->memory, cpu->anchor);
+	u64 gdt = virt->window_gpa + cpu->anchor % GUESTCC_PAGE_SIZE;
 
 	return end   ?:
 		       guestcc_memory_read(virt->physical, gdt + recipe->current_offset,
