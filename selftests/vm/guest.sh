@@ -28,10 +28,11 @@ guest_command() {
 			-drive "file=$GUEST_DIR/scratch.img,format=raw,if=virtio")
 	fi
 	# The emulator below cannot run the VAPIC ROM that 32-bit guests use.
-	GUEST_QEMU=(qemu-system-x86_64 -global kvm-apic.vapic=off -serial chardev:console -serial chardev:agent)
-	[[ $kernel != arm64-* ]] || GUEST_QEMU=(qemu-system-aarch64 -M 'virt,gic-version=3'
+	GUEST_QEMU=(qemu-system-x86_64 -cpu "${GUEST_CPU:-host,-kvm-pv-eoi}" -global kvm-apic.vapic=off
+		-serial chardev:console -serial chardev:agent)
+	[[ $kernel != arm64-* ]] || GUEST_QEMU=(qemu-system-aarch64 -M 'virt,gic-version=3' -cpu "${GUEST_CPU:-host}"
 		-device 'pci-serial-2x,chardev1=console,chardev2=agent')
-	GUEST_QEMU+=(-name "debian-$kernel" -accel kvm -cpu "${GUEST_CPU:-host,-kvm-pv-eoi}" -m 512 -nodefaults -nic none
+	GUEST_QEMU+=(-name "debian-$kernel" -accel kvm -m 512 -nodefaults -nic none
 		-display none "${drive[@]}"
 		-kernel "$BUILD/guest/$kernel/vmlinuz" -initrd "$BUILD/guest/$kernel/initramfs"
 		-append "console=ttyS0 quiet panic=-1 noxsave no_timer_check tsc=reliable cryptomgr.notests $append"
