@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* cost IMAGE: prints the milliseconds of CPU and the KiB of heap that learning a saved guest takes. */
+#include <err.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -26,11 +27,11 @@ int main(int argc, char **argv)
 	clock_t start;
 
 	if (argc != 2 || !saved_guest_open(&guest, argv[1]) || !(image = fopen(argv[1], "r")))
-		return 1;
+		errx(1, "cannot open the image");
 	guest.ram.ram.read = read_image;
 	start = clock();
 	if (saved_guest_learn(&guest, NULL, &kernel, said) || said->len)
-		return 1;
+		errx(1, "cannot learn the kernel: %s", said->str);
 	getrusage(RUSAGE_SELF, &usage);
 	printf("%.1f %ld\n", (clock() - start) * 1000.0 / CLOCKS_PER_SEC, usage.ru_maxrss);
 	return 0;

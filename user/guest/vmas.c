@@ -2,6 +2,7 @@
 #include "guest/vmas.h"
 
 #define STEPS_MAX 131072 /* twice the default of vm.max_map_count */
+#define ATTEMPTS 3
 
 /* A pointer to a node has its kind in its low bits (include/linux/maple_tree.h). */
 #define MAPLE_NODE_MASK 255ULL
@@ -16,6 +17,7 @@ struct walk {
 	uint64_t mm;
 	GArray *vmas;
 	uint64_t reached; /* the end of the last mapping */
+	uint64_t code_bytes;
 	uint32_t steps;
 	bool whole;
 };
@@ -43,6 +45,8 @@ static bool visit_vma(struct walk *walk, uint64_t gva)
 	    vma.start < walk->reached)
 		return walk->whole = false;
 	walk->reached = vma.end;
+	if ((vma.flags & (VMA_EXEC | VMA_WRITE)) == VMA_EXEC)
+		walk->code_bytes += vma.end - vma.start;
 	if (vma.file || vma.flags & VMA_EXEC)
 		g_array_append_val(walk->vmas, vma);
 	return true;
@@ -81,18 +85,39 @@ static void visit_node(struct walk *walk, uint64_t pointer, uint64_t max, unsign
 	}
 }
 
-bool vmas_read(struct kernel *kernel, uint64_t mm, GArray *vmas)
+/*
+ * A node that was freed and cleared under us looks like one without mappings, so what we found is
+ * checked against the kernel's own count of code pages.
+ */
+static bool visit_all(struct walk *walk)
 {
-	struct walk walk = { kernel, mm, vmas, .whole = true };
+	struct kernel *kernel = walk->kernel;
 	bool maple = has_field(kernel, MM_MAPLE_ROOT);
-	uint64_t first = read_field(kernel, mm, maple ? MM_MAPLE_ROOT : MM_MMAP);
+	uint64_t first = read_field(kernel, walk->mm, maple ? MM_MAPLE_ROOT : MM_MMAP);
+	uint64_t code_pages = read_field(kernel, walk->mm, MM_EXEC_VM);
 
 	if (guest_faulted(&kernel->space) || !first)
 		return false;
 	if (maple)
-		visit_node(&walk, first, kernel->arch->word == 8 ? UINT64_MAX : UINT32_MAX, 0);
+		visit_node(walk, first, kernel->arch->word == 8 ? UINT64_MAX : UINT32_MAX, 0);
 	else
-		for (uint64_t gva = first; gva && visit_vma(&walk, gva);)
+		for (uint64_t gva = first; gva && visit_vma(walk, gva);)
 			gva = read_field(kernel, gva, VMA_NEXT);
-	return walk.whole;
+	return walk->whole && walk->code_bytes >> kernel->page_shift >= code_pages;
+}
+
+bool vmas_read(struct kernel *kernel, uint64_t mm, GArray *vmas)
+{
+	struct walk walk = {};
+	guint len = vmas->len;
+
+	for (int attempt = 1;; attempt++) {
+		walk = (struct walk){ kernel, mm, vmas, .steps = walk.steps, .whole = true };
+		if (visit_all(&walk))
+			return true;
+		if (attempt == ATTEMPTS || walk.steps > STEPS_MAX / ATTEMPTS)
+			return false;
+		g_array_set_size(vmas, len);
+		guest_ram_refresh(kernel->space.ram);
+	}
 }
