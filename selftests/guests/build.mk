@@ -63,7 +63,7 @@ guests_TESTS := \
 	$(STOCK)@6.12@1@6.12@plain@symbols@mix@chains@modules@changes@short_lived@kernel_only \
 	$(STOCK)@6.1@1@6.1@pti,qcow2,4level@symbols@mix@programs \
 	$(STOCK)@6.12@0@6.1-cloud@pidns@symbols@mix@chains \
-	$(STOCK)@6.1@0@6.12-cloud@pti@symbols@mix@chains \
+	$(STOCK)@6.1@0@6.12-cloud@pti,up@symbols@mix@chains \
 	$(STOCK)@6.1@1@686@plain@i686@mach \
 	$(STOCK)@6.12@1@6.12-cloud@big@boots@footprint@chains@waiting
 LONG_TESTS += \

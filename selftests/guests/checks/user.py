@@ -15,7 +15,7 @@ def chains__processes_at_the_same_addresses_each_have_their_known_chain():
         own = [s for s in planned("chains") if s.comm == comm and s.mode == "g"]
         expect_share(comm, own, lambda s: s.names()[:4] == known + ["main" if s.pid == s.tid else "worker"], 0.99)
         assert len({s.tid for s in own}) == 2
-    assert {s.vcpu for s in planned("chains")} == {0, 1}
+    assert {s.vcpu for s in planned("chains")} == ({0} if "up" in TRAITS else {0, 1})
 
 
 def user_frames(sample):
