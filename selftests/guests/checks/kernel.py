@@ -18,8 +18,11 @@ def is_whole(sample):
 
 
 def is_interrupt_entry(name):
-    return name.startswith(("asm_", "end_repeat_nmi", "entry_", "error_", "restore_regs", "native_irq_return", "common_interrupt_return",
-                            "swapgs_restore", "__irqentry_text", "irq_entries_start"))
+    """The labels of entry_64.S under which the next frame is interrupted code, not a caller."""
+    return name.startswith(("asm_", "entry_", "error_", "__irqentry_text", "irq_entries_start", "spurious_entries_start",
+                            "common_interrupt_return", "swapgs_restore", "restore_regs", "early_xen_iret_patch",
+                            "native_irq_return", "syscall_return_via_sysret", "first_nmi", "repeat_nmi",
+                            "end_repeat_nmi", "nmi_no_fsgsbase", "nmi_swapgs", "nmi_restore"))
 
 
 def symbols__equal_the_guests_own_with_modules():
