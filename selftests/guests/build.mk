@@ -57,16 +57,16 @@ guests_NEEDS = $(HOST_MODULES) $(call guest_of,6.1 6.12 6.1-cloud 6.12-cloud 686
 BENCHES += selftests/bench/sampling.sh
 BENCH_NEEDS += $(O)/host-6.12/guestcc.ko $(call guest_of,6.12-cloud) $(O)/selftests/kmod/worst_x86
 
-# Each host, kind of paging and guest comes up once here; "make test-long" has every combination.
+# Each host, kind of paging and guest comes up here; "make test-long" has every combination.
 STOCK := selftests/guests/stock
 guests_TESTS := \
 	$(STOCK)@6.12@1@6.12@plain@symbols@mix@chains@modules@changes@short_lived@kernel_only \
 	$(STOCK)@6.1@1@6.1@pti,qcow2,4level@symbols@mix@programs \
 	$(STOCK)@6.12@0@6.1-cloud@pidns@symbols@mix@chains \
-	$(STOCK)@6.1@0@6.12-cloud@pti,up@symbols@mix@chains \
 	$(STOCK)@6.1@1@686@plain@i686@mach \
 	$(STOCK)@6.12@1@6.12-cloud@big@boots@footprint@chains@waiting
 LONG_TESTS += \
+	$(STOCK)@6.1@0@6.12-cloud@pti,up@symbols@mix@chains \
 	$(foreach guest,6.1 6.12 6.1-cloud 6.12-cloud,$(foreach traits,plain pti, \
 		$(STOCK)@6.12@1@$(guest)@$(traits)@symbols@mix@modules@nmi@like_perf)) \
 	$(foreach host,6.1@1 6.1@0 6.12@1 6.12@0, \
