@@ -11,7 +11,7 @@
 #define FRAME_NS 300
 #define BYTE_NS 1
 
-static unsigned int cpu_percent = 4;
+static unsigned int cpu_percent = 3;
 module_param(cpu_percent, uint, 0644);
 MODULE_PARM_DESC(cpu_percent, "Share of each CPU beyond which samples carry the address only");
 

@@ -35,9 +35,9 @@ static noinline int enter_slot(struct guestcc_ram *ram, u64 gpa)
 
 	if (!slot)
 		return GUESTCC_END_NOT_RAM;
-	ram->slot_gpa = gfn_to_gpa(slot->base_gfn);
-	ram->slot_size = gfn_to_gpa(slot->npages);
-	ram->slot_hva = slot->userspace_addr;
+	ram->cache->slot_gpa = gfn_to_gpa(slot->base_gfn);
+	ram->cache->slot_size = gfn_to_gpa(slot->npages);
+	ram->cache->slot_hva = slot->userspace_addr;
 	return 0;
 }
 
@@ -51,18 +51,18 @@ static int ram_move(struct unwind_memory *memory, u64 gpa)
 	if (--ram->budget < 0)
 		return GUESTCC_END_BUDGET;
 	gpa &= PAGE_MASK;
-	if (gpa - ram->slot_gpa >= ram->slot_size) {
+	if (gpa - cache->slot_gpa >= cache->slot_size) {
 		end = enter_slot(ram, gpa);
 		if (end)
 			return end;
 	}
-	hva = ram->slot_hva + array_index_nospec(gpa - ram->slot_gpa, ram->slot_size);
+	hva = cache->slot_hva + array_index_nospec(gpa - cache->slot_gpa, cache->slot_size);
 	verdict = &cache->verdicts[(hva >> PAGE_SHIFT) % GUESTCC_RAM_VERDICTS];
-	if (*verdict != (hva | cache->epoch)) {
+	if (*verdict != (hva | offset_in_page(cache->epoch))) {
 		end = prove_ram(ram, hva);
 		if (end)
 			return end;
-		*verdict = hva | cache->epoch;
+		*verdict = hva | offset_in_page(cache->epoch);
 	}
 	memory->start = gpa;
 	memory->len = PAGE_SIZE;
@@ -90,10 +90,10 @@ static void check_cache(struct guestcc_ram_cache *cache, struct kvm *kvm, u64 ge
 	cache->generation = generation;
 	cache->invalidations = invalidations;
 	cache->expires = jiffies + HZ / 4;
-	if (++cache->epoch == PAGE_SIZE) {
+	cache->slot_size = 0;
+	if (PAGE_ALIGNED(++cache->epoch)) {
 		memset(cache->verdicts, 0, sizeof(cache->verdicts));
-		memset(cache->shortcuts, 0, sizeof(cache->shortcuts));
-		cache->epoch = 1;
+		cache->epoch++;
 	}
 }
 
@@ -103,8 +103,6 @@ void guestcc_ram_begin(struct guestcc_ram *ram, struct kvm *kvm, struct guestcc_
 	ram->memory = (struct unwind_memory){ .move = ram_move };
 	ram->kvm = kvm;
 	ram->cache = cache;
-	ram->slot_gpa = 0;
-	ram->slot_size = 0;
 	ram->budget = SAMPLE_BUDGET;
 	/* KVM does not hold this while the guest runs. */
 	ram->srcu = srcu_read_lock(&kvm->srcu);

@@ -18,7 +18,8 @@ struct guestcc_ram_cache {
 	const void *kvm;
 	u64 generation;
 	unsigned long invalidations, expires;
-	unsigned long epoch; /* goes in the low bits of each verdict, and retires the older ones */
+	u64 epoch; /* retires all below; its low bits, never all 0, go in each verdict */
+	u64 slot_gpa, slot_size, slot_hva; /* the memslot last used */
 	unsigned long verdicts[GUESTCC_RAM_VERDICTS];
 	struct shortcut shortcuts[SHORTCUTS]; /* they lead only to pages with a verdict */
 };
@@ -29,7 +30,6 @@ struct guestcc_ram {
 	struct kvm *kvm;
 	struct kvm_memslots *slots;
 	struct guestcc_ram_cache *cache;
-	u64 slot_gpa, slot_size, slot_hva; /* the memslot last used */
 	int budget;
 	int srcu;
 };

@@ -126,10 +126,11 @@ static void put_parts(struct guestcc_sampler *sampler, struct guestcc_stack *sta
 
 	if (stack->has_task) {
 		const struct guestcc_hint *hint =
-			&sampler->rings.control->hints[stack->task.key % GUESTCC_HINTS];
+			&sampler->rings.control
+				 ->hints[stack->current_task.task.key % GUESTCC_HINTS];
 		struct guestcc_task *task = append(draft, sizeof(*task), GUESTCC_HAS_TASK);
 
-		*task = stack->task;
+		*task = stack->current_task.task;
 		if (reached_user && READ_ONCE(hint->key) == task->key)
 			top = READ_ONCE(hint->top);
 		else if (reached_user)

@@ -12,6 +12,7 @@
 #include "plan.h"
 #include "ram.h"
 #include "ring.h"
+#include "task.h"
 #include "threads.h"
 #include "unwind/unwind.h"
 
@@ -36,7 +37,7 @@ struct guestcc_stack {
 	const struct guestcc_live_plan *plan; /* NULL unless its canaries hold */
 	const struct guestcc_code *code; /* the table last used, whose canaries hold */
 	u32 isolating_plan; /* the id of one whose root_clear has proved to be needed */
-	struct guestcc_task task;
+	struct guestcc_task_reader current_task;
 	bool has_task;
 	bool wants_copy; /* the collector can go on from @resume */
 	struct guestcc_regs resume;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads a guest for one sample, as its plan directs. Context: hard IRQ. */
-#include <linux/hash.h>
-
 #include "sampler.h"
 
 static bool canaries_hold(struct guestcc_stack *stack, const struct guestcc_canary *canaries)
@@ -19,45 +17,26 @@ static bool canaries_hold(struct guestcc_stack *stack, const struct guestcc_cana
 static void open_memory(struct guestcc_stack *stack, bool kernel_only,
 			const struct guestcc_plan *plan, u64 root_clear)
 {
+	struct guestcc_ram_cache *cache = stack->ram.cache;
 	struct guestcc_paging *paging = &stack->virt.paging;
 
 	guestcc_virtual_init(&stack->virt, &stack->ram.memory, &stack->guest.cpu.paging);
 	stack->virt.hide_user = kernel_only;
-	stack->virt.shortcuts = stack->ram.cache->shortcuts;
-	stack->virt.epoch = stack->ram.cache->epoch;
-	if (!plan)
-		return;
 	paging->root &= ~root_clear;
 	/* Above the table's address is the address space's number. */
-	if (plan->high_root &&
+	if (plan && plan->high_root &&
 	    ((plan->high_root - paging->high_root) & GENMASK_ULL(47, 0)) <= SZ_128K + 1)
 		paging->high_root = plan->high_root;
+	guestcc_virtual_use_shortcuts(&stack->virt, cache->shortcuts, cache->epoch);
 }
 
-static bool read_task(struct guestcc_stack *stack, const struct guestcc_recipe *recipe)
+static bool read_task(struct guestcc_stack *stack, const struct guestcc_plan *plan)
 {
-	u64 pointer_mask = recipe->word_size == 8 ? U64_MAX : U32_MAX;
-	struct guestcc_task *task = &stack->task;
-	u64 key = 0;
+	u64 gva;
 
-	if (guestcc_arch_find_task(&stack->guest.cpu, &stack->unwind.regs, recipe, &stack->virt,
-				   &task->gva))
-		return false;
-	for (u32 i = 0; i < GUESTCC_TASK_WORDS; i++) {
-		const struct guestcc_field *field = &recipe->fields[i];
-		u64 base = 0, word = 0;
-
-		if (i < recipe->field_count)
-			base = field->base ? task->words[field->base - 1] & pointer_mask :
-					     task->gva;
-		if (base &&
-		    guestcc_memory_read(&stack->virt.memory, base + field->offset, 8, &word))
-			return false;
-		task->words[i] = word;
-		key = (rol64(key, 29) ^ word) * GOLDEN_RATIO_64;
-	}
-	task->key = rol64(key, 29) ?: 1;
-	return task->gva;
+	return !guestcc_arch_find_task(&stack->guest.cpu, &stack->unwind.regs, &plan->recipe,
+				       &stack->virt, &gva) &&
+	       guestcc_task_read(&stack->current_task, plan, &stack->virt, gva);
 }
 
 /* Returns whether the canaries hold and any recipe works, with these bits of the root cleared. */
@@ -68,7 +47,7 @@ static bool try_root(struct guestcc_stack *stack, const struct guestcc_live_plan
 	stack->plan = canaries_hold(stack, plan->args.canaries) ? plan : NULL;
 	if (!stack->plan || !plan->args.recipe.field_count)
 		return stack->plan;
-	stack->has_task = read_task(stack, &plan->args.recipe);
+	stack->has_task = read_task(stack, &plan->args);
 	return stack->has_task;
 }
 
@@ -103,19 +82,25 @@ void guestcc_stack_identify(struct guestcc_stack *stack, struct guestcc_sampler 
 		open_memory(stack, hide, NULL, 0);
 }
 
-static const struct guestcc_rule *find_rule(struct unwind *unwind, u64 pc)
+static noinline const struct guestcc_rule *find_rule_elsewhere(struct guestcc_stack *stack, u64 pc)
 {
 	static const struct guestcc_rule stop = { .kind = GUESTCC_RULE_STOP };
-	struct guestcc_stack *stack = container_of(unwind, struct guestcc_stack, unwind);
-	const struct guestcc_code *code = stack->code;
+	const struct guestcc_code *code = guestcc_plan_find(stack->plan, pc);
 
-	if (!code || pc - code->start >= code->len) {
-		code = guestcc_plan_find(stack->plan, pc);
-		stack->code = code && canaries_hold(stack, code->canaries) ? code : NULL;
-	}
+	stack->code = code && canaries_hold(stack, code->canaries) ? code : NULL;
 	if (stack->code)
 		return guestcc_code_find(code, pc);
 	return stack->plan->args.flags & GUESTCC_PLAN_COPY_KERNEL ? &stop : NULL;
+}
+
+static const struct guestcc_rule *find_rule(struct unwind *unwind, u64 pc)
+{
+	struct guestcc_stack *stack = container_of(unwind, struct guestcc_stack, unwind);
+	const struct guestcc_code *code = stack->code;
+
+	if (!code || pc - code->start >= code->len)
+		return find_rule_elsewhere(stack, pc);
+	return guestcc_code_find(code, pc);
 }
 
 static void ask_for_copy(struct guestcc_stack *stack, bool of_unknown_code)

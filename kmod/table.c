@@ -3,11 +3,6 @@
 
 #include <linux/slab.h>
 
-#include "unwind/unwind.h"
-
-/* A search starts from its block's rows, which spares it most of its cache misses. */
-#define BLOCK_BYTES 512
-
 static void *copy_array(u64 from, u32 count, size_t size)
 {
 	void *array = kvmalloc_array(count, size, GFP_KERNEL_ACCOUNT);
@@ -31,7 +26,7 @@ static int index_rows(struct guestcc_code *code, const struct guestcc_table *arg
 		if (row->start >= code->len || row->rule >= args->rule_count ||
 		    (i && row->start <= row[-1].start))
 			return -EINVAL;
-		while (block <= row->start / BLOCK_BYTES)
+		while (block <= row->start / GUESTCC_CODE_BLOCK)
 			code->rows_before[block++] = i;
 	}
 	while (block <= blocks)
@@ -41,7 +36,7 @@ static int index_rows(struct guestcc_code *code, const struct guestcc_table *arg
 
 struct guestcc_code *guestcc_code_load(const struct guestcc_table *args, size_t max_bytes)
 {
-	u32 blocks = DIV_ROUND_UP(args->len, BLOCK_BYTES);
+	u32 blocks = DIV_ROUND_UP(args->len, GUESTCC_CODE_BLOCK);
 	struct guestcc_code *code;
 	u64 bytes;
 	int ret;
@@ -78,15 +73,4 @@ void guestcc_code_free(struct guestcc_code *code)
 	if (!IS_ERR(code->rows))
 		kvfree(code->rows);
 	kvfree(code);
-}
-
-const struct guestcc_rule *guestcc_code_find(const struct guestcc_code *code, u64 pc)
-{
-	u32 offset = array_index_nospec((u32)(pc - code->start), code->len);
-	const u32 *before = &code->rows_before[offset / BLOCK_BYTES];
-	u32 first = before[0] ? before[0] - 1 : 0;
-	const struct guestcc_row *row =
-		guestcc_rows_find(code->rows + first, before[1] - first, offset);
-
-	return row ? &code->rules[row->rule] : NULL;
 }

@@ -42,11 +42,11 @@ int guestcc_translate(struct virtual_memory *virt, u64 gva, u64 *gpa)
 	return 0;
 }
 
-static int move_by_walk(struct virtual_memory *virt, u64 page)
+static __attribute__((__noinline__)) int move_by_walk(struct unwind_memory *memory, u64 gva)
 {
-	struct unwind_memory *memory = &virt->memory;
+	struct virtual_memory *virt = (struct virtual_memory *)memory;
 	struct unwind_memory *physical = virt->physical;
-	u64 gpa;
+	u64 page = gva & -GUESTCC_PAGE_SIZE, gpa;
 	int end = guestcc_translate(virt, page, &gpa);
 
 	memory->len = 0;
@@ -62,33 +62,40 @@ static int move_by_walk(struct virtual_memory *virt, u64 page)
 }
 
 static __attribute__((__noinline__)) int make_shortcut(struct virtual_memory *virt,
-						       struct shortcut *to, u64 page, u64 tables)
+						       struct shortcut *pair, u64 page)
 {
 	const struct mapping *last = &virt->last;
-	int end = move_by_walk(virt, page);
+	int end = move_by_walk(&virt->memory, page);
 
-	if (!end && to && last->entry_at)
-		*to = (struct shortcut){
-			page,		tables,	     virt->window_gpa, virt->memory.bytes,
-			last->entry_at, last->entry, virt->epoch,      last->user
-		};
-	return end;
+	if (end || !last->entry_at)
+		return end;
+	if (pair[0].page != page)
+		pair[1] = pair[0];
+	pair[0] = (struct shortcut){
+		.page = page,
+		.tables = virt->tables,
+		.gpa = virt->window_gpa,
+		.bytes = virt->memory.bytes,
+		.entry_at = last->entry_at,
+		.entry = last->entry,
+		.epoch = virt->epoch,
+		.user = last->user,
+	};
+	return 0;
 }
 
-static int virtual_move(struct unwind_memory *memory, u64 gva)
+static int move_by_shortcut(struct unwind_memory *memory, u64 gva)
 {
 	struct virtual_memory *virt = (struct virtual_memory *)memory;
-	const struct guestcc_paging *paging = &virt->paging;
-	u64 tables = paging->root + 3 * paging->high_root + 5 * paging->control + paging->mode;
+	u32 hash = (u32)(gva / GUESTCC_PAGE_SIZE) * 0x9e3779b1U;
+	struct shortcut *pair = virt->shortcuts + (hash / (~0U / SHORTCUTS + 1) & ~1U);
 	u64 page = gva & -GUESTCC_PAGE_SIZE, entry;
-	struct shortcut *known = virt->shortcuts;
+	const struct shortcut *known = pair[0].page == page ? pair : pair + 1;
 
-	if (known)
-		known += (u32)(page / GUESTCC_PAGE_SIZE) * 0x9e3779b1U / (~0U / SHORTCUTS + 1);
-	if (!known || known->page != page || known->tables != tables ||
-	    known->epoch != virt->epoch || (known->user && virt->hide_user) ||
-	    !unwind_load64(known->entry_at, &entry) || entry != known->entry)
-		return make_shortcut(virt, known, page, tables);
+	if (known->page != page || known->tables != virt->tables || known->epoch != virt->epoch ||
+	    (virt->hide_user && known->user) || !unwind_load64(known->entry_at, &entry) ||
+	    entry != known->entry)
+		return make_shortcut(virt, pair, page);
 	memory->start = page;
 	memory->len = GUESTCC_PAGE_SIZE;
 	memory->bytes = known->bytes;
@@ -99,10 +106,21 @@ static int virtual_move(struct unwind_memory *memory, u64 gva)
 void guestcc_virtual_init(struct virtual_memory *virt, struct unwind_memory *physical,
 			  const struct guestcc_paging *paging)
 {
-	virt->memory = (struct unwind_memory){ .move = virtual_move };
+	virt->memory = (struct unwind_memory){ .move = move_by_walk };
 	virt->physical = physical;
 	virt->paging = *paging;
-	virt->last = (struct mapping){ .gva = NO_GVA, .size = GUESTCC_PAGE_SIZE };
+	virt->last.gva = NO_GVA;
+	virt->last.size = GUESTCC_PAGE_SIZE;
 	virt->hide_user = false;
-	virt->shortcuts = NULL;
+}
+
+void guestcc_virtual_use_shortcuts(struct virtual_memory *virt, struct shortcut *shortcuts,
+				   u64 epoch)
+{
+	const struct guestcc_paging *paging = &virt->paging;
+
+	virt->memory.move = move_by_shortcut;
+	virt->shortcuts = shortcuts;
+	virt->epoch = epoch;
+	virt->tables = paging->root + 3 * paging->high_root + 5 * paging->control + paging->mode;
 }

@@ -18,7 +18,8 @@ struct mapping {
 	u64 entry;
 };
 
-#define SHORTCUTS 64
+#define SHORTCUTS \
+	128 /* a page may be in either of a pair, for a sample needs the same few each time */
 
 /*
  * A page that an earlier sample found. Like a TLB's entry it skips the walk, but no flush reaches
@@ -27,8 +28,7 @@ struct mapping {
 struct shortcut {
 	u64 page, tables, gpa;
 	const u8 __user *bytes, *entry_at;
-	u64 entry;
-	u32 epoch;
+	u64 entry, epoch;
 	bool user;
 };
 
@@ -39,9 +39,9 @@ struct virtual_memory {
 	u64 window_gpa;
 	struct mapping last;
 	bool hide_user; /* pages that user code may reach count as unmapped */
-	/* Optional, where @physical's windows stay valid for as long as @epoch, never 0, is the same. */
+	/* Set by guestcc_virtual_use_shortcuts(). */
 	struct shortcut *shortcuts;
-	u32 epoch;
+	u64 epoch, tables;
 };
 
 /* For the walks. */
@@ -56,6 +56,13 @@ static __always_inline int guestcc_read_entry(struct unwind_memory *physical, u6
 
 void guestcc_virtual_init(struct virtual_memory *virt, struct unwind_memory *physical,
 			  const struct guestcc_paging *paging);
+
+/*
+ * For when @virt->paging is settled. The windows of @virt->physical must stay valid for as long as
+ * @epoch, which is never 0, is the same.
+ */
+void guestcc_virtual_use_shortcuts(struct virtual_memory *virt, struct shortcut *shortcuts,
+				   u64 epoch);
 
 /* Each returns 0 or an enum guestcc_end. After a failure, @virt->last.size spans the hole. */
 int guestcc_translate(struct virtual_memory *virt, u64 gva, u64 *gpa);

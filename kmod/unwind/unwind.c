@@ -58,6 +58,18 @@ void guestcc_unwind_start(struct unwind *unwind)
 	add_frame(unwind, pc < GUESTCC_MARK_MIN ? pc : GUESTCC_MARK_MIN - 1);
 }
 
+/* No machine has addresses wider than 57 bits, and marks must stay unambiguous. */
+static __always_inline bool is_address(u64 pc)
+{
+	return pc - 1 < GUESTCC_MARK_MIN - 1 && !((pc + (1ULL << 56)) >> 57);
+}
+
+/* Bit 55 tells which half of arm64's address space a signed pointer belongs to. */
+static __always_inline u64 strip_signature(const __u64 masks[2], u64 pc)
+{
+	return pc >> 55 & 1 ? pc | masks[1] : pc & ~masks[0];
+}
+
 /* Turns a stored code address into a linear one. Returns 0, or why it ends the stack. */
 static __always_inline int make_linear(const struct guestcc_regs *regs, unsigned int word, u64 *pc)
 {
@@ -67,13 +79,9 @@ static __always_inline int make_linear(const struct guestcc_regs *regs, unsigned
 		*pc = (u32)(*pc + regs->code_base);
 		return 0;
 	}
-	/* Bit 55 tells which half of arm64's address space a signed pointer belongs to. */
 	if (regs->isa == GUESTCC_ISA_A64)
-		*pc = *pc >> 55 & 1 ? *pc | regs->pc_masks[1] : *pc & ~regs->pc_masks[0];
-	/* No machine has addresses wider than 57 bits, and marks must stay unambiguous. */
-	if ((u64)((s64)(*pc << 7) >> 7) != *pc || *pc >= GUESTCC_MARK_MIN)
-		return GUESTCC_END_BAD_FRAME;
-	return 0;
+		*pc = strip_signature(regs->pc_masks, *pc);
+	return is_address(*pc) ? 0 : GUESTCC_END_BAD_FRAME;
 }
 
 static __always_inline void enter_caller(struct guestcc_regs *regs, const struct isa *isa,
@@ -91,32 +99,41 @@ static __always_inline void enter_caller(struct guestcc_regs *regs, const struct
  * everything in registers. The record that it stops at is for follow_records() to judge.
  */
 static __always_inline u64 *follow_in_window(const struct unwind *unwind, u64 *out, u64 *limit,
-					     u64 *sp, u64 *fp)
+					     u64 *sp, u64 *fp, const bool signed_pcs)
 {
 	const struct unwind_memory window = *unwind->memory;
-	const u64 low = ~unwind->regs.pc_masks[0], high = unwind->regs.pc_masks[1];
-	const bool strip = unwind->regs.isa == GUESTCC_ISA_A64;
+	const __u64 masks[2] = { unwind->regs.pc_masks[0], unwind->regs.pc_masks[1] };
+	u64 lowest = *sp - window.start, at = *fp - window.start;
 
-	if (window.len < 16 || !unwind_run_begin(window.bytes, window.len))
+	if (window.len < 16 || lowest > window.len || !*sp || window.start % 8 ||
+	    !unwind_run_begin(window.bytes, window.len))
 		return out;
-	while (out < limit && *fp - window.start <= window.len - 16 && *fp >= *sp && *fp &&
-	       *fp % 8 == 0) {
-		const u8 __user *record = window.bytes + (*fp - window.start);
+	while (out < limit && at >= lowest && at <= window.len - 16 && at % 8 == 0) {
 		u64 next, pc;
 
-		unwind_run_load64(record, next, stop);
-		unwind_run_load64(record + 8, pc, stop);
-		if (strip)
-			pc = pc >> 55 & 1 ? pc | high : pc & low;
-		if (pc - 1 >= GUESTCC_MARK_MIN - 1 || (pc + (1ULL << 56)) >> 57)
+		unwind_run_load64(window.bytes + at, next, stop);
+		unwind_run_load64(window.bytes + at + 8, pc, stop);
+		if (signed_pcs)
+			pc = strip_signature(masks, pc);
+		if (!is_address(pc))
 			break;
 		*out++ = pc;
-		*sp = *fp + 16;
-		*fp = next;
+		lowest = at + 16;
+		at = next - window.start;
 	}
 stop:
 	unwind_run_end();
+	*sp = window.start + lowest;
+	*fp = window.start + at;
 	return out;
+}
+
+static __attribute__((__noinline__)) u64 *follow_window(const struct unwind *unwind, u64 *out,
+							u64 *limit, u64 *sp, u64 *fp)
+{
+	if (unwind->regs.isa == GUESTCC_ISA_A64)
+		return follow_in_window(unwind, out, limit, sp, fp, true);
+	return follow_in_window(unwind, out, limit, sp, fp, false);
 }
 
 /* Follows up to @steps frame records. Inlined for each word size: most samples spend time here. */
@@ -147,8 +164,8 @@ static __always_inline int follow_records(struct unwind *unwind, const struct is
 		*out++ = pc;
 		sp = fp + 2ULL * word;
 		fp = next;
-		if (word == 8 && !unwind->is_code)
-			out = follow_in_window(unwind, out, first + steps, &sp, &fp);
+		if (word == 8 && !unwind->is_code && out < first + steps)
+			out = follow_window(unwind, out, first + steps, &sp, &fp);
 	}
 	if (out != first) {
 		unwind->len += out - first;
@@ -270,8 +287,8 @@ static int leave_interruption(struct unwind *unwind, const struct isa *isa,
 	return !was_user && regs->flags & GUESTCC_REGS_USER ? GUESTCC_END_USER_BOUNDARY : 0;
 }
 
-static __always_inline int apply_rule(struct unwind *unwind, const struct isa *isa,
-				      const struct guestcc_rule *rule)
+static __attribute__((__noinline__)) int step_by_rule(struct unwind *unwind, const struct isa *isa,
+						      const struct guestcc_rule *rule)
 {
 	struct guestcc_regs *regs = &unwind->regs;
 	struct caller c = {};
@@ -306,17 +323,53 @@ static __always_inline int apply_rule(struct unwind *unwind, const struct isa *i
 	return 0;
 }
 
-static __attribute__((__noinline__)) int step_by_rule(struct unwind *unwind, const struct isa *isa,
-						      const struct guestcc_rule *rule)
+/* Brings back @reg, or forgets it. Returns false for any other way of saving it. */
+static __always_inline bool restore(struct unwind_memory *memory, u8 how, u64 at, u64 *value,
+				    u32 *known, unsigned int reg)
 {
-	return apply_rule(unwind, isa, rule);
+	if (how == GUESTCC_SAVED_SAME)
+		return true;
+	*known &= ~(1U << reg);
+	if (how != GUESTCC_SAVED_AT_CFA)
+		return how == GUESTCC_SAVED_LOST;
+	*known |= 1U << reg;
+	return !guestcc_memory_read(memory, at, 8, value);
 }
 
-/* Nearly every x86-64 rule is of this kind, for which the compiler can drop most of the above. */
-static bool is_plain_call(const struct guestcc_rule *rule)
+/*
+ * Nearly every x86-64 rule is that of a plain call. Steps by such rules for as long as all is in
+ * order, and returns the one that step() is to judge.
+ */
+static __attribute__((__noinline__)) const struct guestcc_rule *
+follow_calls(struct unwind *unwind, const struct guestcc_rule *rule)
 {
-	return rule->kind == GUESTCC_RULE_CALL && rule->cfa == GUESTCC_CFA_REG &&
-	       rule->pc == GUESTCC_SAVED_AT_CFA && rule->fp <= GUESTCC_SAVED_AT_CFA;
+	const struct isa *isa = &isas[GUESTCC_ISA_X86_64];
+	const u32 kept = 1U << isa->sp | 1U << isa->fp | 1U << isa->aux;
+	struct unwind_memory *memory = unwind->memory;
+	struct guestcc_regs *regs = &unwind->regs;
+
+	while (rule && rule->kind == GUESTCC_RULE_CALL && rule->cfa == GUESTCC_CFA_REG &&
+	       is_known(regs, rule->cfa_reg) && rule->pc == GUESTCC_SAVED_AT_CFA &&
+	       unwind->frames < unwind->max_frames) {
+		u64 cfa = regs->r[rule->cfa_reg] + rule->cfa_off, pc;
+		u64 fp = regs->r[isa->fp], aux = regs->r[isa->aux];
+		u32 known = regs->known & kept;
+
+		if (cfa <= regs->r[isa->sp] ||
+		    guestcc_memory_read(memory, cfa + rule->pc_off, 8, &pc) || !is_address(pc) ||
+		    !restore(memory, rule->fp, cfa + rule->fp_off, &fp, &known, isa->fp) ||
+		    !restore(memory, rule->aux, cfa + rule->aux_off, &aux, &known, isa->aux))
+			break;
+		regs->pc = pc;
+		regs->r[isa->sp] = cfa;
+		regs->r[isa->fp] = fp;
+		regs->r[isa->aux] = aux;
+		regs->known = known;
+		regs->flags |= GUESTCC_REGS_RETURN;
+		add_frame(unwind, pc);
+		rule = unwind->find_rule(unwind, pc - 1);
+	}
+	return rule;
 }
 
 /* Takes the caller from x30 if that is certain. The frame pointer is then the caller's. */
@@ -393,16 +446,12 @@ static int step(struct unwind *unwind)
 	/* A call may be a function's last instruction, so a return address may lie past its end. */
 	if (unwind->find_rule)
 		rule = unwind->find_rule(unwind, regs->pc - !!(regs->flags & GUESTCC_REGS_RETURN));
+	if (rule && regs->isa == GUESTCC_ISA_X86_64 && is_known(regs, isa->sp))
+		rule = follow_calls(unwind, rule);
 	if (rule && rule->kind == GUESTCC_RULE_ROOT)
 		return GUESTCC_END_ROOT;
 	if (unwind->frames >= unwind->max_frames)
 		return GUESTCC_END_MAX_STACK;
-	if (rule && regs->isa == GUESTCC_ISA_X86_64) {
-		const struct guestcc_rule copy = *rule; /* which no store can change */
-
-		if (is_plain_call(&copy))
-			return apply_rule(unwind, &isas[GUESTCC_ISA_X86_64], &copy);
-	}
 	if (!rule || rule->kind == GUESTCC_RULE_NONE)
 		return step_by_frame_pointer(unwind, isa);
 	if (rule->kind == GUESTCC_RULE_STOP || rule->kind >= GUESTCC_RULE_KINDS)
@@ -428,18 +477,4 @@ u64 guestcc_stack_bottom(const struct guestcc_regs *regs)
 	u64 sp = regs->r[isa->sp];
 
 	return (isa->word == 4 ? (u32)(sp + regs->stack_base) : sp) & ~7ULL;
-}
-
-const struct guestcc_row *guestcc_rows_find(const struct guestcc_row *rows, u32 count, u32 offset)
-{
-	if (!count || rows->start > offset)
-		return NULL;
-	while (count > 1) {
-		u32 half = count / 2;
-
-		if (rows[half].start <= offset)
-			rows += half;
-		count -= half;
-	}
-	return rows;
 }

@@ -39,6 +39,19 @@ enum guestcc_end guestcc_unwind(struct unwind *unwind);
 u64 guestcc_stack_bottom(const struct guestcc_regs *regs);
 
 /* The last of @count sorted rows that starts at or before @offset, or NULL. */
-const struct guestcc_row *guestcc_rows_find(const struct guestcc_row *rows, u32 count, u32 offset);
+static inline const struct guestcc_row *guestcc_rows_find(const struct guestcc_row *rows, u32 count,
+							  u32 offset)
+{
+	if (!count || rows->start > offset)
+		return NULL;
+	while (count > 1) {
+		u32 half = count / 2;
+
+		if (rows[half].start <= offset)
+			rows += half;
+		count -= half;
+	}
+	return rows;
+}
 
 #endif

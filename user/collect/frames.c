@@ -8,6 +8,7 @@
 #define CACHED_STACKS 16384
 #define CACHED_FRAMES 16384
 #define INLINED_MAX (1U << 18)
+#define LEAF_WORDS 2 /* a chain starts with a mark and the address that was sampled */
 
 /* Known by a keyed hash alone: a collision needs billions of stacks in the one slot. */
 struct cached_stack {
@@ -25,6 +26,7 @@ struct cached_frame {
 void frame_caches_init(struct frame_caches *caches)
 {
 	caches->stacks = g_new0(struct cached_stack, CACHED_STACKS);
+	caches->callers = g_new0(struct cached_stack, CACHED_STACKS);
 	caches->edges = g_new0(struct cached_stack, CACHED_STACKS);
 	caches->frames = g_new0(struct cached_frame, CACHED_FRAMES);
 	for (size_t i = 0; i < G_N_ELEMENTS(caches->keys); i++)
@@ -41,6 +43,7 @@ static void clear_frames(struct frame_caches *caches)
 void frame_caches_clear(struct frame_caches *caches)
 {
 	memset(caches->stacks, 0, CACHED_STACKS * sizeof(*caches->stacks));
+	memset(caches->callers, 0, CACHED_STACKS * sizeof(*caches->callers));
 	memset(caches->edges, 0, CACHED_STACKS * sizeof(*caches->edges));
 	clear_frames(caches);
 }
@@ -137,11 +140,14 @@ static enum space space_of(uint64_t mark)
 	}
 }
 
-/* Pushes a chain, which starts with a mark, from its outer end. @stack is NULL for the host's. */
+/*
+ * Pushes a chain, which starts with a mark, from its outer end to its word @from. @stack is NULL
+ * for the host's.
+ */
 static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, const __u64 *chain,
-			   uint32_t len, uint32_t callers)
+			   uint32_t from, uint32_t len, uint32_t callers)
 {
-	for (uint32_t mark; len; len = mark) {
+	for (uint32_t mark; len > from; len = mark) {
 		uint64_t context = stack ? guest_context(vm, stack) : vm->serial;
 		enum space space;
 
@@ -152,7 +158,7 @@ static uint32_t push_chain(struct collected_vm *vm, struct guest_stack *stack, c
 			context = 0; /* the same for every VM */
 		if (stack && space == SPACE_GUEST_USER)
 			context = user_context(vm, stack);
-		for (uint32_t i = len - 1; i > mark; i--) {
+		for (uint32_t i = len - 1; i > mark && i >= from; i--) {
 			struct frame frame = { chain[i], .space = space,
 					       .flags = i > mark + 1 ? FRAME_RETURN : 0 };
 			uint64_t own = stack && space == SPACE_GUEST_KERNEL ?
@@ -181,15 +187,36 @@ static uint64_t hash_chain(const struct frame_caches *caches, const __u64 *chain
 	return hash;
 }
 
-static struct cached_stack *find_stack(struct collected_vm *vm, const __u64 *chain, uint32_t len,
-				       uint64_t context, bool *found)
+static struct cached_stack *find_stack(struct collected_vm *vm, struct cached_stack *cache,
+				       const __u64 *chain, uint32_t len, uint64_t context,
+				       bool *found)
 {
 	uint64_t hash = hash_chain(&vm->worker->caches, chain, len, context) | 1ULL << 63;
-	struct cached_stack *cached = &vm->worker->caches.stacks[hash % CACHED_STACKS];
+	struct cached_stack *cached = &cache[hash % CACHED_STACKS];
 
 	*found = cached->hash == hash;
 	cached->hash = hash;
 	return cached;
+}
+
+/* Most chains that are new differ from a known one only in their first address. */
+static void push_new_stack(struct collected_vm *vm, struct guest_stack *stack, uint64_t context,
+			   struct cached_stack *new)
+{
+	uint32_t leaf = MIN(stack->len, LEAF_WORDS);
+	struct cached_stack *callers = new;
+	bool found = false;
+
+	if (stack->len > leaf)
+		callers = find_stack(vm, vm->worker->caches.callers, stack->chain + leaf,
+				     stack->len - leaf, mix(context, *stack->chain), &found);
+	if (!found) {
+		guest_frames_settle_end(vm, stack);
+		callers->stack = push_chain(vm, stack, stack->chain, leaf, stack->len, 0);
+		callers->end = stack->end;
+	}
+	new->stack = push_chain(vm, stack, stack->chain, 0, leaf, callers->stack);
+	new->end = callers->end;
 }
 
 uint32_t frames_add_guest(struct collected_vm *vm, struct guest_stack *stack)
@@ -203,12 +230,10 @@ uint32_t frames_add_guest(struct collected_vm *vm, struct guest_stack *stack)
 	context = mix(user_context(vm, stack), (uint64_t)stack->plan << 32 | stack->resumed_plan);
 	context = mix(context,
 		      (uint64_t)stack->resumed_at << 32 | stack->end << 1 | stack->walked_blind);
-	cached = find_stack(vm, stack->chain, stack->len, context, &found);
-	if (!found) {
-		guest_frames_settle_end(vm, stack);
-		cached->stack = push_chain(vm, stack, stack->chain, stack->len, 0);
-		cached->end = stack->end;
-	}
+	cached = find_stack(vm, vm->worker->caches.stacks, stack->chain, stack->len, context,
+			    &found);
+	if (!found)
+		push_new_stack(vm, stack, context, cached);
 	stack->end = cached->end;
 	return cached->stack;
 }
@@ -220,7 +245,7 @@ uint32_t frames_add_host(struct collected_vm *vm, const struct guestcc_sample *s
 	struct profile *profile = &vm->worker->profile;
 	bool found;
 	struct cached_stack *cached =
-		find_stack(vm, chain, sample->host_len,
+		find_stack(vm, vm->worker->caches.stacks, chain, sample->host_len,
 			   mix(vm->serial, (uint64_t)callers << 32 | sample->exit), &found);
 	char text[EXIT_NAME_MAX];
 	struct frame exit = { .space = SPACE_EXIT };
@@ -229,6 +254,6 @@ uint32_t frames_add_host(struct collected_vm *vm, const struct guestcc_sample *s
 		return cached->stack;
 	exit.name = profile_add_string(profile, exit_name(sample->exit, text));
 	callers = profile_push(profile, callers, profile_add_frame(profile, &exit));
-	cached->stack = push_chain(vm, NULL, chain, sample->host_len, callers);
+	cached->stack = push_chain(vm, NULL, chain, 0, sample->host_len, callers);
 	return cached->stack;
 }

@@ -8,6 +8,7 @@
 struct frame_caches {
 	uint64_t keys[2]; /* of the hash, secret from the guest */
 	struct cached_stack *stacks; /* by whole chain */
+	struct cached_stack *callers; /* by all of a chain but its first address */
 	struct cached_stack *edges; /* by callers and one more address */
 	struct cached_frame *frames;
 	GArray *inlined; /* the ids of cached frames that have several */

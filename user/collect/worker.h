@@ -48,8 +48,9 @@ uint64_t worker_clock(void);
 /* intake.c */
 struct collected_vm *worker_find_vm(struct worker *worker, struct session *session,
 				    const struct guestcc_who *who);
-/* Passes all samples that wait to the sink. */
+/* Empties the profile, after telling the sink. */
 int worker_forget(struct worker *worker, struct error *err);
+/* Passes all samples that wait to the sink. */
 int worker_take_samples(struct worker *worker, struct error *err);
 /* Learns a guest that is idle; and if @tell, has the client hear where its vCPUs sleep. */
 void worker_visit_sleepers(struct worker *worker, struct session *session, bool tell);

@@ -42,7 +42,7 @@ static size_t bytes_held(const struct kernel *kernel)
 		const struct region *region = kernel->regions->pdata[i];
 
 		if (region->owner)
-			bytes += symtab_bytes(&region->own_symbols) + region->rows.len / 64 +
+			bytes += symtab_bytes(&region->own_symbols) + region->rows.len / 16 +
 				 intern_bytes(&region->rows.rules, sizeof(struct guestcc_rule)) +
 				 (region->rows.rows ?
 					  region->rows.rows->len * sizeof(struct guestcc_row) :
