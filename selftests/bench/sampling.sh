@@ -85,7 +85,7 @@ case_frames() {
 }
 
 case_kernel() {
-	compare 'system calls' '/opt/kwork calls 80000' -g '--call-graph fp'
+	compare 'system calls' '/opt/kwork calls 200000' -g '--call-graph fp'
 }
 
 case_tables() {

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A guest program whose code changes: two libraries take turns at one address, each under its own
- * caller, and then comes code that it has made itself and named in /tmp/perf-PID.map.
+ * A guest program whose code changes. It runs until it is killed.
+ *
+ *   loader libraries   two take turns at one address, a second each, under callers of their own
+ *   loader jit         code that it has made itself, and named in /tmp/perf-PID.map
  */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noipa)) static
-#define ROUNDS 300000000
 
 FRAME void run_library(const char *path)
 {
@@ -19,7 +21,8 @@ FRAME void run_library(const char *path)
 
 	if (!library)
 		exit(1);
-	((void (*)(unsigned long))dlsym(library, "plugin_run"))(ROUNDS);
+	for (clock_t end = clock() + CLOCKS_PER_SEC; clock() < end;)
+		((void (*)(unsigned long))dlsym(library, "plugin_run"))(20000000);
 	dlclose(library);
 }
 
@@ -50,16 +53,20 @@ FRAME void use_jit(void)
 		exit(1);
 	fprintf(map, "%lx %zx JS:*hot loop\n", (unsigned long)code, sizeof(loop));
 	fclose(map);
-	((void (*)(unsigned long))memcpy(code, loop, sizeof(loop)))(3UL * ROUNDS);
+	((void (*)(unsigned long))memcpy(code, loop, sizeof(loop)))(-1UL);
 	__asm__ volatile("");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	for (int i = 0; i < 3; i++) {
+	if (argc > 1 && !strcmp(argv[1], "jit")) {
+		/* By then its mappings have been read, and it adds one that no count shows. */
+		while (clock() < CLOCKS_PER_SEC)
+			;
+		use_jit();
+	}
+	for (;;) {
 		use_alpha();
 		use_omega();
 	}
-	use_jit();
-	return 0;
 }

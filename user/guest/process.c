@@ -182,6 +182,19 @@ static void inherit_maps(struct processes *set, struct process *process, GArray 
 	g_array_sort(maps, compare_maps);
 }
 
+static bool same_maps(const GArray *a, const GArray *b)
+{
+	for (guint i = 0; i < MIN(a->len, b->len); i++) {
+		const struct code_map *left = &g_array_index(a, struct code_map, i);
+		const struct code_map *right = &g_array_index(b, struct code_map, i);
+
+		if (left->vma.start != right->vma.start || left->vma.end != right->vma.end ||
+		    !same_code(left, right))
+			return false;
+	}
+	return a->len == b->len;
+}
+
 /* What was read counts only if the process is still there afterwards. */
 static void read_maps(struct processes *set, struct process *process)
 {
@@ -207,11 +220,12 @@ static void read_maps(struct processes *set, struct process *process)
 	if (!process_is_alive(set, process))
 		return;
 	inherit_maps(set, process, maps);
+	if (!process->version || !same_maps(process->maps, maps))
+		process->version = ++set->versions;
 	g_array_unref(process->maps);
 	process->maps = g_steal_pointer(&maps);
 	process->whole = whole;
 	process->read_at = set->now;
-	process->version = ++set->versions;
 }
 
 /* A library can give way to another of the same size, which leaves the count of pages as it was. */
@@ -238,14 +252,26 @@ static bool used_maps_hold(struct processes *set, const struct process *process)
 	return true;
 }
 
+/*
+ * The guest's count of code pages leaves out those that can also be written, so a JIT's mapping
+ * shows only by an address that is in none. So does a frame that is not real, at any rate.
+ */
+static bool may_have_missed_a_map(const struct processes *set, const struct process *process)
+{
+	return process->read_at != set->now && process->searched_in_vain_at + SECOND <= set->now;
+}
+
 struct code_map *process_find_map(struct processes *set, struct process *process, uint64_t addr,
 				  uint64_t time)
 {
 	struct code_map *map = map_at(process->maps, addr);
 
-	if (map && !map->used && !map_holds(set, process, map)) {
+	if (map ? !map->used && !map_holds(set, process, map) :
+		  may_have_missed_a_map(set, process)) {
 		read_maps(set, process);
 		map = map_at(process->maps, addr);
+		if (!map)
+			process->searched_in_vain_at = set->now;
 	}
 	if (!map || time < map->unsure_until)
 		return NULL;

@@ -30,7 +30,7 @@ struct process {
 	bool whole; /* no mapping was missed */
 	bool gone;
 	bool has_jit; /* samples have been in anonymous code */
-	uint64_t read_at, checked_at, used_at;
+	uint64_t read_at, checked_at, used_at, searched_in_vain_at;
 	uint64_t unsure_until; /* the latest of its maps' */
 
 	/* From its /tmp/perf-PID.map. */

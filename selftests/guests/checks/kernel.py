@@ -36,8 +36,13 @@ def mix__kernel_samples_reach_the_user_boundary_or_a_root():
 
 
 def mix__samples_taken_while_learning_are_unwound_and_none_is_lost():
+    def is_whole_as_far_as_copied(sample):
+        """Only the stack in use is copied, and that of interrupts ends where they switched to it."""
+        return is_whole(sample) or sample.end == "copy" and re.match(
+            "sysvec_|common_interrupt|do_softirq|(__)?irq_exit_rcu", sample.names()[-1])
+
     early = [s for s in samples("mix") if s.mode == "G" and s.tid == -1]
-    expect_share("whole", early, is_whole, 0.5, 1)
+    expect_share("whole", early, is_whole_as_far_as_copied, 0.9, 1)
     assert stats("mix")["lost-ring-full"] == 0
 
 
@@ -68,9 +73,9 @@ def footprint__learning_stays_under_64_mib_and_makes_no_guest_memory_resident():
     with open("resident") as resident, open("collector") as collector:
         before, after = map(int, resident)
         peak = int(collector.read())
-    print(f"# the VMM had {before} KiB and then {after}; the collector's peak was {peak}")
-    # The running guest touches a few huge pages itself. It has 4 GiB that it has never touched.
-    assert after - before < 32 * 1024 and peak < 64 * 1024
+    print(f"# the guest had {before} KiB and then {after}; the collector's peak was {peak}")
+    # The running guest touches a few pages itself. It has 4 GiB that it has never touched.
+    assert after - before < 256 and peak < 64 * 1024
 
 
 def shares_and_callers(stacks):

@@ -76,6 +76,7 @@ def programs__agree_with_perf_in_the_guest():
 
 def changes__two_programs_at_one_path_get_their_own_names():
     leaves = [(s.pid, s.names()[0]) for s in planned("changes") if s.comm == "same" and s.names()[0].endswith("_leaf")]
+    print("# pids and names:", *dict.fromkeys(leaves))
     assert [name for _, name in dict.fromkeys(leaves)] == ["alpha_leaf", "omega_leaf"]
 
 

@@ -13,8 +13,11 @@ scene_symbols() {
 	mv /dev/shm/recovered .
 }
 
+# Of the guest's RAM, which is the VMM's largest mapping that can be written.
 resident_kib() {
-	awk '/^RssAnon/ { print $2 }' "/proc/$GUEST_PID/status"
+	awk '/^[0-9a-f]+-/ { writable = $2 ~ /w/ } /^Size:/ { size = $2 }
+		/^Rss:/ && writable && size > most { most = size; resident = $2 }
+		END { print resident }' "/proc/$GUEST_PID/smaps"
 }
 
 scene_mix() {
@@ -31,8 +34,11 @@ scene_mix() {
 
 scene_footprint() {
 	need_guest
+	# Otherwise one new page of the guest's own could make 2 MiB resident.
+	echo never >/sys/kernel/mm/transparent_hugepage/enabled
+	guest_run 'echo never >/sys/kernel/mm/transparent_hugepage/enabled'
 	work '/opt/chain-alpha spin 0'
-	sleep 1
+	sleep 2
 	resident_kib >resident
 	record footprint
 	collector_peak >collector

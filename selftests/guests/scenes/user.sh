@@ -38,10 +38,20 @@ scene_changes() {
 	need_guest
 	record changes
 	for name in alpha omega; do
-		guest_run "rm -f /opt/same; cp /opt/plain-$name /opt/same; sync; /opt/same time 1 600000000" >/dev/null
+		guest_run "rm -f /opt/same; cp /opt/plain-$name /opt/same; sync"
+		work '/opt/same spin 0'
+		await "${name}_leaf"
+		rest
 	done
-	guest_run /opt/loader
-	stop_after 0
+	work '/opt/loader libraries'
+	await alpha_plugin
+	await omega_plugin
+	sleep 3
+	rest
+	work '/opt/loader jit'
+	await 'hot loop'
+	stop_after 1
+	rest
 }
 
 scene_short_lived() {
