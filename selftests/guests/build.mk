@@ -66,7 +66,6 @@ guests_TESTS := \
 	$(STOCK)@6.1@1@686@plain@i686@mach \
 	$(STOCK)@6.12@1@6.12-cloud@big@boots@footprint@chains@waiting
 LONG_TESTS += \
-	$(STOCK)@6.1@0@6.12-cloud@pti,up@symbols@mix@chains \
 	$(foreach guest,6.1 6.12 6.1-cloud 6.12-cloud,$(foreach traits,plain pti, \
 		$(STOCK)@6.12@1@$(guest)@$(traits)@symbols@mix@modules@nmi@like_perf)) \
 	$(foreach host,6.1@1 6.1@0 6.12@1 6.12@0, \

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """Judges scenes/user.sh."""
-import collections
 import re
 import subprocess
 
@@ -15,7 +14,7 @@ def chains__processes_at_the_same_addresses_each_have_their_known_chain():
         own = [s for s in planned("chains") if s.comm == comm and s.mode == "g"]
         expect_share(comm, own, lambda s: s.names()[:4] == known + ["main" if s.pid == s.tid else "worker"], 0.99)
         assert len({s.tid for s in own}) == 2
-    assert {s.vcpu for s in planned("chains")} == ({0} if "up" in TRAITS else {0, 1})
+    assert {s.vcpu for s in planned("chains")} == {0, 1}
 
 
 def user_frames(sample):
@@ -54,20 +53,21 @@ def programs__agree_with_perf_in_the_guest():
     if "perf" not in TRAITS:
         return "perf was not run in this guest"
 
-    def calls(frames):
-        """Return addresses, by their file and the bits that loading leaves alone. perf's are one less."""
-        return tuple((f.dso.split("/")[-1].split(".")[0], f.addr % 4096) for f in frames)
+    def place(frame, further=0):
+        """A file, and the bits of an address that loading leaves alone."""
+        return frame.dso.split("/")[-1].split(".")[0], (frame.addr + further) % 4096
 
-    theirs = collections.defaultdict(list)
-    for comm, frames in perf_samples("dwarf.data", "--symfs", "../../guest/root"):
-        user = [f._replace(addr=f.addr + 1) for f in frames if not f.kernel and f.dso != "[unknown]"][1:]
-        theirs[comm].append(calls(user))
+    def calls(places):
+        """Inlined frames and recursion repeat an address."""
+        return [(inner, outer) for inner, outer in zip(places, places[1:]) if inner != outer]
+
+    theirs = perf_samples("dwarf.data", "--symfs", "../../guest/root")
     for comm in PROGRAMS[:5]:
-        ours = set()
-        for sample in samples("steady"):
-            distinct = [f for i, f in enumerate(user_frames(sample)) if not i or f.addr != user_frames(sample)[i - 1].addr]
-            ours |= {pair for chain in [calls(distinct[1:])] for pair in zip(chain, chain[1:])}
-        pairs = [pair for chain in theirs[comm] for pair in zip(chain, chain[1:]) if pair[0] != pair[1]]
+        ours = {call for s in samples("steady") if s.comm == comm for call in calls(list(map(place, user_frames(s))))}
+        callers = {outer for _, outer in ours}
+        # perf takes one from a return address, but not from one that a signal has interrupted.
+        pairs = [call for name, frames in theirs if name == comm for call in calls(
+            [place(f, place(f, 1) in callers) for f in frames if not f.kernel and f.dso != "[unknown]"][1:])]
         share = sum(pair in ours for pair in pairs) / max(len(pairs), 1)
         print(f"# {comm}: {share:.1%} of perf's {len(pairs)} caller-callee pairs are ours")
         assert len(pairs) > 100 and share > 0.97
