@@ -58,12 +58,12 @@ def programs__agree_with_perf_in_the_guest():
         return frame.dso.split("/")[-1].split(".")[0], (frame.addr + further) % 4096
 
     def calls(places):
-        """Inlined frames and recursion repeat an address."""
-        return [(inner, outer) for inner, outer in zip(places, places[1:]) if inner != outer]
+        return list(zip(places, places[1:]))
 
     theirs = perf_samples("dwarf.data", "--symfs", "../../guest/root")
     for comm in PROGRAMS[:5]:
-        ours = {call for s in samples("steady") if s.comm == comm for call in calls(list(map(place, user_frames(s))))}
+        ours = {call for s in samples("steady") if s.comm == comm
+                for call in calls([place(f) for f in user_frames(s) if f.dso != "inlined"])}
         callers = {outer for _, outer in ours}
         # perf takes one from a return address, but not from one that a signal has interrupted.
         pairs = [call for name, frames in theirs if name == comm for call in calls(
