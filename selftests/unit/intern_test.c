@@ -16,6 +16,22 @@ TEST(ids_are_dense_and_survive_growth)
 	EXPECT_EQ(777ULL << 40, *(const uint64_t *)intern_key(&set, 777, 8));
 }
 
+TEST(a_trie_numbers_its_nodes_as_a_set_of_their_keys_does)
+{
+	SCOPED(intern) set = {};
+	SCOPED(trie) trie = {};
+
+	srand48(1);
+	for (int i = 0; i < 200000; i++) {
+		uint32_t key[2] = { lrand48() % (MIN(set.last, 5000) + 1), lrand48() % 8 };
+		uint32_t id = intern_add(&set, key, sizeof(key));
+
+		ASSERT_EQ(id, trie_add(&trie, key[0], key[1]));
+		ASSERT_EQ(0, memcmp(key, trie_key(&trie, id), sizeof(key)));
+	}
+	EXPECT_GT(trie.last, 30000);
+}
+
 TEST(equal_strings_share_an_id_and_the_empty_one_is_zero)
 {
 	SCOPED(profile) profile = {};

@@ -35,11 +35,6 @@ uint32_t calltree_add_function(struct calltree *tree, const char *name, const ch
 	return intern_add(&tree->functions, &function, sizeof(function));
 }
 
-static uint32_t add_call(struct calltree *tree, uint32_t parent, uint32_t function)
-{
-	return intern_add(&tree->calls, &(struct call){ parent, function }, sizeof(struct call));
-}
-
 static uint32_t add_frame(struct calltree *tree, const struct profile *source, uint32_t id)
 {
 	const struct frame *frame = profile_frame(source, id);
@@ -62,7 +57,7 @@ uint32_t calltree_function_of(struct calltree *tree, const struct profile *sourc
 
 static uint32_t add_owner(struct calltree *tree, uint32_t parent, const char *name)
 {
-	return add_call(tree, parent, calltree_add_function(tree, name, "", SPACE_OWNER));
+	return trie_add(&tree->calls, parent, calltree_add_function(tree, name, "", SPACE_OWNER));
 }
 
 static uint32_t place_task(struct calltree *tree, const struct roster *roster, uint32_t id)
@@ -94,8 +89,8 @@ static uint32_t place_stack(struct calltree *tree, const struct profile *source,
 	while (below) {
 		at = below;
 		below = memo[at].function;
-		node = add_call(
-			tree, node,
+		node = trie_add(
+			&tree->calls, node,
 			calltree_function_of(tree, source, profile_stack(source, at)->frame));
 		memo[at].function = node;
 	}
@@ -110,7 +105,8 @@ uint32_t calltree_place(struct calltree *tree, const struct roster *roster, cons
 	if (!owner->function)
 		owner->function = place_task(tree, roster, row->task);
 	if (!row->stack)
-		return add_call(tree, owner->function, calltree_function_of(tree, source, 0));
+		return trie_add(&tree->calls, owner->function,
+				calltree_function_of(tree, source, 0));
 	return place_stack(tree, source, owner->function, row->stack);
 }
 
@@ -155,18 +151,27 @@ static int by_name_backwards(const void *a, const void *b, void *tree)
 	return strcmp(calltree_name(tree, y), calltree_name(tree, x)) ?: (x < y) - (x > y);
 }
 
-/* Only the functions are sorted: their nodes are then put in front of their siblings in turn. */
+/*
+ * Only the functions are sorted: their nodes are then put in front of their siblings in turn. That
+ * visits nodes in no order, so those without siblings, which are most, are linked beforehand.
+ */
 void calltree_link(struct calltree *tree)
 {
 	uint32_t count = tree->functions.last + 1;
 	g_autofree uint32_t *order = g_new(uint32_t, count), *nodes_of = g_new0(uint32_t, count);
+	g_autofree uint32_t *children = g_new0(uint32_t, tree->node_count);
 
 	for (uint32_t id = 0; id < count; id++)
 		order[id] = id;
 	qsort_r(order, count, sizeof(*order), by_name_backwards, tree);
+	for (uint32_t id = 1; id < tree->node_count; id++)
+		children[calltree_call(tree, id)->parent]++;
 	tree->nodes[0].first_child = 0;
 	for (uint32_t id = 1; id < tree->node_count; id++) {
-		uint32_t *list = &nodes_of[calltree_call(tree, id)->function];
+		const struct call *call = calltree_call(tree, id);
+		uint32_t *list = children[call->parent] == 1 ?
+					 &tree->nodes[call->parent].first_child :
+					 &nodes_of[call->function];
 
 		tree->nodes[id].first_child = 0;
 		tree->nodes[id].next_sibling = *list;
@@ -223,7 +228,7 @@ void calltree_release(struct calltree *tree)
 	calltree_forget_source(tree);
 	profile_release(&tree->text);
 	intern_release(&tree->functions);
-	intern_release(&tree->calls);
+	trie_release(&tree->calls);
 	g_free(tree->nodes);
 	*tree = (struct calltree){};
 }

@@ -42,7 +42,8 @@ struct memo {
 /* A zeroed tree is empty. */
 struct calltree {
 	struct profile text; /* only its strings */
-	struct intern functions, calls;
+	struct intern functions;
+	struct trie calls;
 	struct node *nodes; /* after calltree_weigh() */
 	uint32_t node_count;
 	bool anonymous; /* leave VMs' names out, so that two VMs can be compared */
@@ -78,7 +79,7 @@ bool calltree_step(const struct calltree *tree, struct walk *walk);
 
 static inline const struct call *calltree_call(const struct calltree *tree, uint32_t node)
 {
-	return intern_key(&tree->calls, node, sizeof(struct call));
+	return trie_key(&tree->calls, node);
 }
 
 static inline const struct function *calltree_function(const struct calltree *tree, uint32_t id)

@@ -10,7 +10,7 @@ static const char *const names[] = {
 	"symoff",      "dso",	 "addr",  "insn",  "insnlen",	 "end", NULL,
 };
 
-const char *field_name(enum field field)
+const char *field_name(enum script_field field)
 {
 	return names[__builtin_ctz(field)];
 }

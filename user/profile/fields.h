@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-enum field {
+enum script_field {
 	FIELD_MACHINE_PID = 1 << 0,
 	FIELD_VCPU = 1 << 1,
 	FIELD_COMM = 1 << 2,
@@ -41,7 +41,7 @@ struct field_choice {
 
 /* Takes one -F: "a,b,c" or "+a,-b". */
 int fields_parse(struct field_choice *choice, const char *list, struct error *err);
-const char *field_name(enum field field);
+const char *field_name(enum script_field field);
 
 static inline uint32_t fields_chosen(const struct field_choice *choice, uint32_t defaults)
 {

@@ -41,8 +41,7 @@ uint32_t profile_last_string(const struct profile *profile)
 size_t profile_bytes(const struct profile *profile)
 {
 	return profile->text_bytes + intern_bytes(&profile->objects, sizeof(struct object)) +
-	       intern_bytes(&profile->frames, sizeof(struct frame)) +
-	       intern_bytes(&profile->stacks, sizeof(struct stack)) +
+	       intern_bytes(&profile->frames, sizeof(struct frame)) + trie_bytes(&profile->stacks) +
 	       intern_bytes(&profile->tasks, sizeof(struct task));
 }
 
@@ -50,7 +49,7 @@ void profile_release(struct profile *profile)
 {
 	intern_release(&profile->objects);
 	intern_release(&profile->frames);
-	intern_release(&profile->stacks);
+	trie_release(&profile->stacks);
 	intern_release(&profile->vms);
 	intern_release(&profile->tasks);
 	intern_release(&profile->events);

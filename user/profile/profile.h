@@ -16,7 +16,7 @@
 
 #include "base/buildid.h"
 #include "base/error.h"
-#include "base/intern.h"
+#include "base/trie.h"
 
 /* Recordings store the numbers of the enums in this file: only append. */
 
@@ -132,7 +132,8 @@ struct vcpu_time {
 
 /* A zeroed profile is empty. */
 struct profile {
-	struct intern objects, frames, stacks, vms, tasks, events;
+	struct intern objects, frames, vms, tasks, events;
+	struct trie stacks;
 	GStringChunk *text;
 	GPtrArray *strings;
 	GHashTable *string_ids;
@@ -173,7 +174,6 @@ uint32_t profile_last_string(const struct profile *profile);
 
 PROFILE_TABLE(object);
 PROFILE_TABLE(frame);
-PROFILE_TABLE(stack);
 PROFILE_TABLE(vm);
 PROFILE_TABLE(task);
 PROFILE_TABLE(event);
@@ -181,7 +181,12 @@ PROFILE_TABLE(event);
 /* The stack in which @callers has called @frame. */
 static inline uint32_t profile_push(struct profile *profile, uint32_t callers, uint32_t frame)
 {
-	return profile_add_stack(profile, &(struct stack){ callers, frame });
+	return trie_add(&profile->stacks, callers, frame);
+}
+
+static inline const struct stack *profile_stack(const struct profile *profile, uint32_t id)
+{
+	return trie_key(&profile->stacks, id);
 }
 
 size_t profile_bytes(const struct profile *profile);
