@@ -5,7 +5,11 @@
 busybox=$(type -P busybox)
 modules=(virtio_pci 9pnet_virtio 9p kvm_amd)
 
+model=(-M q35 -cpu max)
+# KVM on PREEMPT_RT wants a constant TSC, which QEMU cannot declare but Linux assumes of VMware.
+[[ $kernel != *-rt ]] || model=(-M 'q35,vmport=on' -cpu 'max,-hypervisor' -smbios 'type=1,serial=VMware')
+
 boot() {
-	qemu qemu-system-x86_64 -M q35 -cpu max -serial chardev:console -serial chardev:output \
+	qemu qemu-system-x86_64 "${model[@]}" -serial chardev:console -serial chardev:output \
 		-kernel "$("$here/kernel" "$kernel" vmlinux)" -append "maxcpus=1 tsc=reliable $append"
 }
