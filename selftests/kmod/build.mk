@@ -5,19 +5,19 @@ TINYVM_ARCH := $(if $(filter arm64,$(ARCH)),arm64,x86)
 TINYVM := $(addprefix $(KMOD_OUT)/, tinyvm.o tinyvm_$(TINYVM_ARCH).o guest_$(TINYVM_ARCH).o)
 KMOD_TESTS := $(patsubst %.c,$(O)/%,$(wildcard selftests/kmod/*_test.c))
 
-$(KMOD_OUT)/%.o: selftests/kmod/%.S
+$(KMOD_OUT)/%.o: selftests/kmod/%.S selftests/kmod/guest_code.inc
 	$(call say,AS)
 	@mkdir -p $(@D)
-	$(Q)$(CC) -Wa,-I$(@D) -c -o $@ $<
+	$(Q)$(CC) -Wa,-I$(@D),-I$(<D) -c -o $@ $<
 
 $(KMOD_TESTS): $(TINYVM) $(KMOD_OUT)/recorded.o $(KMOD_OUT)/device.o
 $(KMOD_OUT)/tinyvmm: $(TINYVM)
 $(KMOD_OUT)/worst_x86: $(TINYVM) $(KMOD_OUT)/recorded.o
 
 $(KMOD_OUT)/guest_arm64.o: $(patsubst %,$(KMOD_OUT)/guest_%.bin,gcc apcs aapcs thumb thumb_leaf)
-$(KMOD_OUT)/guest_%.bin: selftests/kmod/guest_arm32.S
+$(KMOD_OUT)/guest_%.bin: selftests/kmod/guest_arm32.S selftests/kmod/guest_code.inc
 	@mkdir -p $(@D)
-	$(Q)arm-linux-gnueabihf-as -o $@ $< && arm-linux-gnueabihf-objcopy -O binary -j .text.$* $@
+	$(Q)arm-linux-gnueabihf-as -I$(<D) -o $@ $< && arm-linux-gnueabihf-objcopy -O binary -j .text.$* $@
 
 $(O)/host-%/nmi/inject_nmi.ko: $(wildcard selftests/kmod/nmi/*)
 	$(Q)mkdir -p $(@D) && cp $^ $(@D)

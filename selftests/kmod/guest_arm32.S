@@ -3,6 +3,7 @@
  * The tiny guest for AArch32, once for each frame layout. It starts with the depth in r0, and in r3
  * an address without memory. It only spins.
  */
+	.include "guest_code.inc"
 	.syntax	unified
 	.arch	armv7-a
 
@@ -63,14 +64,8 @@
 	str	r0, [r3]
 5:	b	5b
 	.balign	4
-.Lend\name:				/* struct guest_code */
-	.long	.Lend\name - .Lstart\name
-	.long	.Lto_start\name - .Lstart\name
-	.long	.Lto_outer\name - .Lstart\name
-	.long	.Lto_recursion\name - .Lstart\name
-	.long	.Lto_inner\name - .Lstart\name
-	.long	.Lleaf\name - .Lstart\name
-	.long	.Lend\name - .Lstart\name
+.Lend\name:
+	guest_code \name
 .endm
 
 	guest	gcc, gcc, arm, 1

@@ -3,6 +3,7 @@
  * The tiny guest for AArch64. It starts with the depth in x0, the work in x1, in x2 the frame
  * pointer to end up with, or 1 for the right one, and in x3 an address without memory.
  */
+	.include "guest_code.inc"
 	.section .rodata
 	.balign	4
 
@@ -59,14 +60,8 @@
 .Lend\name:
 
 	.globl	guest_\name
-guest_\name:				/* struct guest_code */
-	.long	guest_\name - .Lstart\name
-	.long	.Lto_start\name - .Lstart\name
-	.long	.Lto_outer\name - .Lstart\name
-	.long	.Lto_recursion\name - .Lstart\name
-	.long	.Lto_inner\name - .Lstart\name
-	.long	.Lleaf\name - .Lstart\name
-	.long	.Lend\name - .Lstart\name
+guest_\name:
+	guest_code \name
 .endm
 
 	guest	plain, 0, 1

@@ -3,6 +3,7 @@
  * The tiny guest, once as 32-bit and once as 64-bit code. It starts with the depth in CX, the work
  * in DI, and in SI the frame pointer to end up with, or 1 for the right one.
  */
+	.include "guest_code.inc"
 	.section .rodata
 
 .macro guest bits, bp, sp, si
@@ -55,14 +56,8 @@
 
 	.globl	guest_x86_\bits
 	.balign	8
-guest_x86_\bits:			/* struct guest_code */
-	.long	guest_x86_\bits - .Lstart\bits
-	.long	.Lto_start\bits - .Lstart\bits
-	.long	.Lto_outer\bits - .Lstart\bits
-	.long	.Lto_recursion\bits - .Lstart\bits
-	.long	.Lto_inner\bits - .Lstart\bits
-	.long	.Lleaf\bits - .Lstart\bits
-	.long	.Lend\bits - .Lstart\bits
+guest_x86_\bits:
+	guest_code \bits
 .endm
 
 	guest	32, %ebp, %esp, %esi

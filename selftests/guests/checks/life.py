@@ -57,15 +57,16 @@ def two_vms__with_different_kernels_at_the_same_addresses_keep_their_own_names()
                      lambda s: all(map(table.agrees, image_frames(s))), 1, 300)
 
 
-def upheavals__a_new_vcpu_a_reset_and_a_migration_are_each_followed():
-    tables = Kallsyms("first"), Kallsyms("second")
-    source, target = sorted({s.vm for s in samples("upheavals")})
+def upheavals__a_new_vcpu_resets_and_migrations_are_each_followed():
+    tables = [Kallsyms(f"boot{boot}") for boot in range(3)]
+    vms = {s.vm for s in samples("upheavals")}
+    assert len(vms) == 3
     assert any(s.vcpu == 1 and s.comm == "kwork" for s in samples("upheavals"))
     for table in tables:
         assert sum(s.comm == "kwork" and len(image_frames(s)) > 3 and all(map(table.agrees, image_frames(s)))
                    for s in samples("upheavals")) > 50
     assert all(any(all(map(t.agrees, image_frames(s))) for t in tables) for s in samples("upheavals"))
-    for vm in source, target:
+    for vm in vms:
         assert any(s.vm == vm and s.names()[:2] == ["alpha_leaf", "alpha_middle"] for s in samples("upheavals"))
     counts = stats("upheavals")
     assert abs((counts["samples"] + counts["lost"]) * counts["period-ns"] / counts["vcpu-run-ns"] - 1) < 0.02

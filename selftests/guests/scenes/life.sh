@@ -69,33 +69,47 @@ monitor() {
 	echo "$2" >"$1.in"
 }
 
-# A vCPU is added, the guest is reset and boots again, and then it moves to another QEMU.
-scene_upheavals() {
-	local target
+# Keeps the guest's second vCPU in system calls for a while, and fetches its symbols as NAME.
+call_on_second_vcpu() {
+	work 'taskset 2 /opt/kwork calls'
+	await /opt/kwork
+	sleep 3
+	rest
+	guest_run "cp /proc/kallsyms /tmp/$1"
+	guest_fetch "$1"
+}
 
-	mkfifo /dev/shm/monitor.{in,out}
-	guest_start "$GUEST" -- -smp 1,maxcpus=2 -monitor pipe:/dev/shm/monitor
-	cat /dev/shm/monitor.out >monitor.log &
+# A vCPU is added, the guest is reset twice, and then it moves twice to another QEMU.
+scene_upheavals() {
+	local vcpu=host-x86_64-cpu,socket-id=0,core-id=1,thread-id=0 boot move
+
+	mkfifo /dev/shm/monitor{0,1,2}.{in,out}
+	guest_start "$GUEST" -- -smp 1,maxcpus=2 -monitor pipe:/dev/shm/monitor0
 	guestcc record --all -F 199 -o upheavals.data 2>upheavals.log &
 	RECORDER=$! RECORDING=upheavals
-	monitor /dev/shm/monitor 'device_add host-x86_64-cpu,socket-id=0,core-id=1,thread-id=0'
+	monitor /dev/shm/monitor0 "device_add $vcpu"
 	guest_run 'until echo 1 >/sys/devices/system/cpu/cpu1/online; do sleep 1; done 2>/dev/null'
-	guest_run 'taskset 2 /opt/kwork calls 4000; cp /proc/kallsyms /tmp/first' >/dev/null
-	guest_fetch first
-	monitor /dev/shm/monitor system_reset
-	guest_await
-	guest_run '/opt/kwork calls 4000; cp /proc/kallsyms /tmp/second' >/dev/null
-	guest_fetch second
-	work '/opt/chain-alpha spin 0'
-	"${GUEST_QEMU[@]/pipe:\/dev\/shm\/monitor/none}" -device host-x86_64-cpu,socket-id=0,core-id=1,thread-id=0 \
-		-pidfile /dev/shm/target.pid -incoming unix:/dev/shm/migration &
-	target=$!
-	until [[ -e /dev/shm/migration ]]; do sleep 0.5; done
-	monitor /dev/shm/monitor 'migrate unix:/dev/shm/migration'
-	until guestcc report --stats -i upheavals.data --vm $target 2>/dev/null | grep -qE '^guest-user: [0-9]{3}'; do
-		sleep 2
+	call_on_second_vcpu boot0
+	for boot in 1 2; do
+		monitor /dev/shm/monitor0 system_reset
+		guest_await
+		call_on_second_vcpu boot$boot
 	done
-	stop_after 3
-	kill "$GUEST_PID" $target
+	work '/opt/chain-alpha spin 0'
+	await alpha_leaf
+	for move in 1 2; do
+		"${GUEST_QEMU[@]/monitor0/monitor$move}" -device $vcpu -pidfile /dev/shm/pid$move \
+			-incoming unix:/dev/shm/move$move &
+		until [[ -e /dev/shm/move$move ]]; do sleep 0.5; done
+		monitor /dev/shm/monitor$((move - 1)) "migrate unix:/dev/shm/move$move"
+		until guestcc report --stats -i upheavals.data --vm $! 2>/dev/null | grep -qE '^guest-user: [0-9]{3}'; do
+			sleep 2
+		done
+		kill "$GUEST_PID"
+		GUEST_PID=$!
+	done
+	guest_run true
+	stop_after 1
+	kill "$GUEST_PID"
 	GUEST_PID=
 }
