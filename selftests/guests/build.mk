@@ -63,6 +63,7 @@ guests_TESTS := \
 	$(STOCK)@6.12@1@6.12@plain@symbols@mix@chains@modules@changes@short_lived@kernel_only \
 	$(STOCK)@6.1@1@6.1@pti,qcow2,4level@symbols@mix@programs \
 	$(STOCK)@6.12@0@6.1-cloud@pidns@symbols@mix@chains \
+	$(STOCK)@6.1@0@6.12-cloud@pti@symbols@mix@chains \
 	$(STOCK)@6.1@1@686@plain@i686@mach \
 	$(STOCK)@6.12@1@6.12-cloud@big@boots@footprint@chains@waiting
 LONG_TESTS += \
@@ -70,7 +71,8 @@ LONG_TESTS += \
 		$(STOCK)@6.12@1@$(guest)@$(traits)@symbols@mix@modules@nmi@like_perf)) \
 	$(foreach host,6.1@1 6.1@0 6.12@1 6.12@0, \
 		$(STOCK)@$(host)@6.12-cloud@big,pidns@chains $(STOCK)@$(host)@686@plain@i686) \
-	$(STOCK)@6.12@1@6.12@perf@programs@crowd $(STOCK)@6.12@1@6.12@plain@two_vms@upheavals
+	$(STOCK)@6.12@1@6.12@perf@programs $(STOCK)@6.12@1@6.12@plain@crowd \
+	$(STOCK)@6.12@1@6.12@plain@two_vms@upheavals
 
 .PHONY: demo
 demo: $(TOOL) $(O)/host-6.12/guestcc.ko $(call guest_of,6.12)
