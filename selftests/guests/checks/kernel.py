@@ -91,11 +91,11 @@ def like_perf__the_20_hottest_functions_have_its_shares_and_callers():
     table = Kallsyms("kallsyms")
 
     def in_system_calls(stacks):
-        """perf's timer cannot fire in an interrupt, or in the code that enters and leaves the kernel."""
+        """perf's timer cannot fire in an interrupt, in entering and leaving the kernel, or in crng_make_state()."""
         chains = ([min(table.at(f.addr - (i > 0))) for i, f in enumerate(frames) if f.addr >> 32 == 0xffffffff]
                   for frames in stacks)
         return [names for names in chains if any(name.startswith(("__x64_sys", "__do_sys", "ksys_")) for name in names)
-                and not any(name.startswith(("asm_sysvec", "asm_common")) for name in names)]
+                and not any(name.startswith(("asm_sysvec", "asm_common", "crng_make_state")) for name in names)]
 
     ours = in_system_calls(s.frames for s in planned("like_perf") if s.comm == "kwork" and s.mode == "G")
     theirs = in_system_calls(frames for _, frames in perf_samples("perf.data"))

@@ -106,6 +106,7 @@ scene_upheavals() {
 			sleep 2
 		done
 		kill "$GUEST_PID"
+		wait "$GUEST_PID" # or it could take the next command for the guest
 		GUEST_PID=$!
 	done
 	guest_run true
