@@ -96,6 +96,7 @@ long guestcc_planner_set(struct guestcc_planner *planner, const struct guestcc_p
 	if (!plan)
 		return -ENOMEM;
 	plan->args = *args;
+	plan->serial = ++planner->serials;
 	ret = list_tables(planner, plan);
 	if (ret) {
 		kvfree(plan);

@@ -9,6 +9,7 @@
 
 struct guestcc_live_plan {
 	struct guestcc_plan args;
+	u64 serial; /* unlike the collector's id, never used twice; not 0 */
 	struct guestcc_code *code[]; /* in order of address */
 };
 
@@ -16,6 +17,7 @@ struct guestcc_planner {
 	struct guestcc_live_plan __rcu *plan; /* ticks read it, in hard IRQs */
 	struct xarray tables; /* by handle */
 	size_t bytes;
+	u64 serials;
 };
 
 /* Context: process, under the session's mutex. */

@@ -124,13 +124,12 @@ static void put_parts(struct guestcc_sampler *sampler, struct guestcc_stack *sta
 	u32 room = room_for_copy(sampler, draft);
 	u64 top = 0;
 
-	if (stack->has_task) {
+	if (stack->plan && stack->identity.has_task) {
 		const struct guestcc_hint *hint =
-			&sampler->rings.control
-				 ->hints[stack->current_task.task.key % GUESTCC_HINTS];
+			&sampler->rings.control->hints[stack->identity.task.key % GUESTCC_HINTS];
 		struct guestcc_task *task = append(draft, sizeof(*task), GUESTCC_HAS_TASK);
 
-		*task = stack->current_task.task;
+		*task = stack->identity.task;
 		if (reached_user && READ_ONCE(hint->key) == task->key)
 			top = READ_ONCE(hint->top);
 		else if (reached_user)

@@ -9,10 +9,9 @@
 #include <linux/perf_event.h>
 
 #include "arch/arch.h"
-#include "plan.h"
+#include "identity.h"
 #include "ram.h"
 #include "ring.h"
-#include "task.h"
 #include "threads.h"
 #include "unwind/unwind.h"
 
@@ -36,9 +35,9 @@ struct guestcc_stack {
 	struct virtual_memory virt;
 	const struct guestcc_live_plan *plan; /* NULL unless its canaries hold */
 	const struct guestcc_code *code; /* the table last used, whose canaries hold */
-	u32 isolating_plan; /* the id of one whose root_clear has proved to be needed */
-	struct guestcc_task_reader current_task;
-	bool has_task;
+	u64 code_plan; /* the serial of the plan that has it */
+	u64 isolating_plan; /* that of one whose root_clear has proved to be needed */
+	struct guestcc_identity identity; /* of use only with @plan */
 	bool wants_copy; /* the collector can go on from @resume */
 	struct guestcc_regs resume;
 	u64 resume_code;

@@ -2,18 +2,6 @@
 /* Reads a guest for one sample, as its plan directs. Context: hard IRQ. */
 #include "sampler.h"
 
-static bool canaries_hold(struct guestcc_stack *stack, const struct guestcc_canary *canaries)
-{
-	for (int i = 0; i < GUESTCC_CANARIES && canaries[i].gva; i++) {
-		u64 value;
-
-		if (guestcc_memory_read(&stack->virt.memory, canaries[i].gva, 8, &value) ||
-		    value != canaries[i].value)
-			return false;
-	}
-	return true;
-}
-
 static void open_memory(struct guestcc_stack *stack, bool kernel_only,
 			const struct guestcc_plan *plan, u64 root_clear)
 {
@@ -30,25 +18,16 @@ static void open_memory(struct guestcc_stack *stack, bool kernel_only,
 	guestcc_virtual_use_shortcuts(&stack->virt, cache->shortcuts, cache->epoch);
 }
 
-static bool read_task(struct guestcc_stack *stack, const struct guestcc_plan *plan)
-{
-	u64 gva;
-
-	return !guestcc_arch_find_task(&stack->guest.cpu, &stack->unwind.regs, &plan->recipe,
-				       &stack->virt, &gva) &&
-	       guestcc_task_read(&stack->current_task, plan, &stack->virt, gva);
-}
-
 /* Returns whether the canaries hold and any recipe works, with these bits of the root cleared. */
 static bool try_root(struct guestcc_stack *stack, const struct guestcc_live_plan *plan,
 		     bool kernel_only, u64 root_clear)
 {
 	open_memory(stack, kernel_only, &plan->args, root_clear);
-	stack->plan = canaries_hold(stack, plan->args.canaries) ? plan : NULL;
-	if (!stack->plan || !plan->args.recipe.field_count)
-		return stack->plan;
-	stack->has_task = read_task(stack, &plan->args);
-	return stack->has_task;
+	guestcc_identify(&stack->identity, plan, &stack->guest.cpu, &stack->unwind.regs,
+			 &stack->virt);
+	stack->plan = stack->identity.plan_holds ? plan : NULL;
+	return plan->args.recipe.field_count ? stack->identity.has_task :
+					       stack->identity.plan_holds;
 }
 
 /*
@@ -62,17 +41,15 @@ void guestcc_stack_identify(struct guestcc_stack *stack, struct guestcc_sampler 
 	bool hide = sampler->kernel_only;
 
 	stack->plan = NULL;
-	stack->code = NULL;
-	stack->has_task = false;
 	stack->wants_copy = false;
 	if (plan && plan->args.vm == vm) {
 		u64 clear = stack->guest.cpu.paging.root & plan->args.root_clear;
 
-		if (stack->isolating_plan == plan->args.id ? try_root(stack, plan, hide, clear) :
-							     try_root(stack, plan, hide, 0))
+		if (stack->isolating_plan == plan->serial ? try_root(stack, plan, hide, clear) :
+							    try_root(stack, plan, hide, 0))
 			return;
 		if (clear && try_root(stack, plan, hide, clear)) {
-			stack->isolating_plan = plan->args.id;
+			stack->isolating_plan = plan->serial;
 			return;
 		}
 		if (clear)
@@ -87,7 +64,9 @@ static noinline const struct guestcc_rule *find_rule_elsewhere(struct guestcc_st
 	static const struct guestcc_rule stop = { .kind = GUESTCC_RULE_STOP };
 	const struct guestcc_code *code = guestcc_plan_find(stack->plan, pc);
 
-	stack->code = code && canaries_hold(stack, code->canaries) ? code : NULL;
+	stack->code = code && guestcc_canaries_hold(code->canaries, &stack->virt.memory, NULL) ?
+			      code :
+			      NULL;
 	if (stack->code)
 		return guestcc_code_find(code, pc);
 	return stack->plan->args.flags & GUESTCC_PLAN_COPY_KERNEL ? &stop : NULL;
@@ -127,6 +106,10 @@ static enum guestcc_end walk_kernel(struct guestcc_stack *stack)
 	struct unwind *unwind = &stack->unwind;
 	enum guestcc_end end;
 
+	/* A table without canaries lasts from sample to sample, as long as its plan does. */
+	if (stack->code_plan != stack->plan->serial || (stack->code && stack->code->canaries->gva))
+		stack->code = NULL;
+	stack->code_plan = stack->plan->serial;
 	unwind->find_rule = plan->table_count ? find_rule : NULL;
 	unwind->kernel_fp = plan->flags & GUESTCC_PLAN_KERNEL_FP;
 	end = guestcc_unwind(unwind);

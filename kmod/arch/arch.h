@@ -43,10 +43,13 @@ const struct guestcc_guest_ops *guestcc_arch_ops(void);
 /* Whether the current interrupt or NMI came while @vcpu's guest ran. Context: that interrupt. */
 bool guestcc_arch_in_guest(struct kvm_vcpu *vcpu);
 
-/* Reads the address of the guest's current task. Returns 0 or an enum guestcc_end. */
-int guestcc_arch_find_task(const struct guestcc_cpu *cpu, const struct guestcc_regs *regs,
-			   const struct guestcc_recipe *recipe, struct virtual_memory *virt,
-			   u64 *task);
+/* The address of the guest's current task, if a register is certain to hold it; else 0. */
+u64 guestcc_arch_task_in_regs(const struct guestcc_regs *regs);
+
+/* The memory in which the word at *@addr points to that task, or NULL. */
+struct unwind_memory *guestcc_arch_task_pointer(const struct guestcc_cpu *cpu,
+						const struct guestcc_recipe *recipe,
+						struct virtual_memory *virt, u64 *addr);
 
 /* The guest's time stamp counter is the host's, times @ratio, plus @offset. */
 void guestcc_arch_get_tsc(struct kvm_vcpu *vcpu, u64 *offset, u64 *ratio);

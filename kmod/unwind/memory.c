@@ -32,9 +32,10 @@ static __attribute__((__noinline__)) int read_halves(struct unwind_memory *memor
 }
 
 /* A whole word is loaded at once where it can be, for the guest may be changing it. */
-int guestcc_memory_read_slow(struct unwind_memory *memory, u64 addr, unsigned int size, u64 *value)
+int guestcc_memory_read_slow(struct unwind_memory *memory, u64 addr, unsigned int size)
 {
 	int end = enter_window(memory, addr);
+	u64 *value = &memory->word;
 
 	if (end)
 		return end;

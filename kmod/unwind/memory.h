@@ -12,9 +12,10 @@ struct unwind_memory {
 	const u8 __user *bytes;
 	/* Moves the window over @addr. Returns 0, or the enum guestcc_end that says why not. */
 	int (*move)(struct unwind_memory *memory, u64 addr);
+	u64 word; /* what guestcc_memory_read_slow() has read */
 };
 
-int guestcc_memory_read_slow(struct unwind_memory *memory, u64 addr, unsigned int size, u64 *value);
+int guestcc_memory_read_slow(struct unwind_memory *memory, u64 addr, unsigned int size);
 
 /* Reads a word of @size bytes, 4 or 8. Returns 0 or an enum guestcc_end. */
 static __always_inline int guestcc_memory_read(struct unwind_memory *memory, u64 addr,
@@ -23,8 +24,13 @@ static __always_inline int guestcc_memory_read(struct unwind_memory *memory, u64
 	u64 off = addr - memory->start;
 	u32 half;
 
-	if (off >= memory->len || memory->len - off < size)
-		return guestcc_memory_read_slow(memory, addr, size, value);
+	/* The call is given no address, so that the caller's word can stay in a register. */
+	if (__builtin_expect(off >= memory->len || off + size > memory->len, 0)) {
+		int end = guestcc_memory_read_slow(memory, addr, size);
+
+		*value = memory->word;
+		return end;
+	}
 	if (size == 8)
 		return unwind_load64(memory->bytes + off, value) ? 0 : GUESTCC_END_NOT_RAM;
 	if (!unwind_load32(memory->bytes + off, &half))

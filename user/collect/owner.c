@@ -67,14 +67,15 @@ static const struct guest_task *task_of(struct collected_vm *vm, const struct gu
 	return &vm->task;
 }
 
-/* Where the user's part of the chain starts, or its length if it has none. */
+/* Where the user's part of the chain starts, or its length if it has none. It has one mark yet. */
 static uint32_t user_mark(const struct guest_stack *stack)
 {
-	uint32_t i = 0;
-
-	while (i < stack->len && stack->chain[i] != GUESTCC_MARK_GUEST_USER)
-		i++;
-	return i;
+	if (stack->len && *stack->chain == GUESTCC_MARK_GUEST_USER)
+		return 0;
+	for (uint32_t i = stack->len; i--;)
+		if (stack->chain[i] == GUESTCC_MARK_GUEST_USER)
+			return i;
+	return stack->len;
 }
 
 /*

@@ -241,8 +241,26 @@ static bool map_holds(struct processes *set, const struct process *process,
 	       read_field(set->kernel, now.file, FILE_INODE) == map->file->id.gva;
 }
 
-static bool used_maps_hold(struct processes *set, const struct process *process)
+/*
+ * From 6.4 an mm counts the changes to its mappings. The check that first sees a count may read
+ * pages that were cached before it, so it takes a second one to vouch for that count.
+ */
+static bool checks_still_count(struct processes *set, struct process *process)
 {
+	uint64_t changes;
+
+	guest_faulted(&set->kernel->space);
+	changes = read_field(set->kernel, process->id.mm, MM_LOCK_SEQ);
+	if (guest_faulted(&set->kernel->space) || changes != process->changes)
+		process->checks = 0;
+	process->changes = changes;
+	return ++process->checks > 2;
+}
+
+static bool used_maps_hold(struct processes *set, struct process *process)
+{
+	if (checks_still_count(set, process))
+		return true;
 	for (guint i = 0; i < process->maps->len; i++) {
 		const struct code_map *map = &g_array_index(process->maps, struct code_map, i);
 

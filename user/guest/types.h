@@ -40,6 +40,7 @@
 	X(MM_EXEC_VM, "mm_struct", "exec_vm")                                         \
 	X(MM_START_STACK, "mm_struct", "start_stack")                                 \
 	X(MM_END_CODE, "mm_struct", "end_code")                                       \
+	X(MM_LOCK_SEQ, "mm_struct", "mm_lock_seq")                                    \
 	X(MM_CTX_ID, "mm_struct", "context.ctx_id")                                   \
 	X(MM_VDSO, "mm_struct", "context.vdso")                                       \
 	X(MM_VDSO_IMAGE, "mm_struct", "context.vdso_image")                           \

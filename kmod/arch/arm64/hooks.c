@@ -161,15 +161,22 @@ bool guestcc_arch_in_guest(struct kvm_vcpu *vcpu)
  * SP_EL0 changes with the kernel's stack, and so is the surer of the two in a context switch. But
  * in user code, and on the way in and out, it is the user's.
  */
-int guestcc_arch_find_task(const struct guestcc_cpu *cpu, const struct guestcc_regs *regs,
-			   const struct guestcc_recipe *recipe, struct virtual_memory *virt,
-			   u64 *task)
+u64 guestcc_arch_task_in_regs(const struct guestcc_regs *regs)
 {
-	*task = regs->r[GUESTCC_A64_SP_EL0];
-	if (!(regs->flags & GUESTCC_REGS_USER) && regs->isa == GUESTCC_ISA_A64 && *task >> 55 & 1)
-		return 0;
-	return guestcc_memory_read(&virt->memory, cpu->anchor + recipe->current_offset,
-				   recipe->word_size, task);
+	u64 task = regs->r[GUESTCC_A64_SP_EL0];
+
+	return !(regs->flags & GUESTCC_REGS_USER) && regs->isa == GUESTCC_ISA_A64 &&
+			       task >> 55 & 1 ?
+		       task :
+		       0;
+}
+
+struct unwind_memory *guestcc_arch_task_pointer(const struct guestcc_cpu *cpu,
+						const struct guestcc_recipe *recipe,
+						struct virtual_memory *virt, u64 *addr)
+{
+	*addr = cpu->anchor + recipe->current_offset;
+	return &virt->memory;
 }
 
 void guestcc_arch_get_tsc(struct kvm_vcpu *vcpu, u64 *offset, u64 *ratio)

@@ -93,17 +93,20 @@ void guestcc_x86_fill(struct kvm_vcpu *vcpu, const struct x86_state *state,
 						       0;
 }
 
-/* The GS base would be simpler, but it is the user's or the kernel's at any instruction. */
-int guestcc_arch_find_task(const struct guestcc_cpu *cpu, const struct guestcc_regs *regs,
-			   const struct guestcc_recipe *recipe, struct virtual_memory *virt,
-			   u64 *task)
+/* The GS base leads to it, but is the user's or the kernel's at any instruction. */
+u64 guestcc_arch_task_in_regs(const struct guestcc_regs *regs)
 {
-	int end = virt->memory.move(&virt->memory, cpu->anchor);
-	u64 gdt = virt->window_gpa + cpu->anchor % GUESTCC_PAGE_SIZE;
+	return 0;
+}
 
-	return end   ?:
-		       guestcc_memory_read(virt->physical, gdt + recipe->current_offset,
-					   recipe->word_size, task);
+struct unwind_memory *guestcc_arch_task_pointer(const struct guestcc_cpu *cpu,
+						const struct guestcc_recipe *recipe,
+						struct virtual_memory *virt, u64 *addr)
+{
+	if (virt->memory.move(&virt->memory, cpu->anchor))
+		return NULL;
+	*addr = virt->window_gpa + cpu->anchor % GUESTCC_PAGE_SIZE + recipe->current_offset;
+	return virt->physical;
 }
 
 void guestcc_arch_get_tsc(struct kvm_vcpu *vcpu, u64 *offset, u64 *ratio)
