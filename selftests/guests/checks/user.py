@@ -25,7 +25,7 @@ def programs__reach_the_start_of_the_program_or_thread():
     # A stripped program's _start has no name, but its unwind entry says that it is the outermost.
     for comm in PROGRAMS:
         expect_share(comm, (s for s in planned("programs") if s.comm == comm and user_frames(s)),
-                     lambda s: s.end == "root" and re.match(r"_start|_*clone|\[unknown|[\w.-]+\+0x", s.names()[-1]), 0.99)
+                     lambda s: s.end == "root" and re.match(r"(_dl)?_start|_*clone|\[unknown|[\w.-]+\+0x", s.names()[-1]), 0.99)
 
 
 def programs__have_cxx_inline_signal_vdso_and_32_bit_frames():
