@@ -28,12 +28,34 @@ static void churn_memslot(struct tinyvm_machine *machine)
 	}
 }
 
-/* The page is shared, so its contents outlast its mapping, as a swapped page's do. */
-static void unmap_and_touch(struct tinyvm_machine *machine)
+static void advise_and_touch(struct tinyvm_machine *machine, int advice)
 {
 	for (int i = 0; i < ROUNDS; i++, usleep(15000))
 		MUST(madvise(machine->unvisited, TINYVM_PAGE,
-			     i % 2 ? MADV_POPULATE_WRITE : MADV_DONTNEED));
+			     i % 2 ? MADV_POPULATE_WRITE : advice));
+}
+
+/* The page is shared, so its contents outlast its mapping. */
+static void balloon(struct tinyvm_machine *machine)
+{
+	advise_and_touch(machine, MADV_DONTNEED);
+}
+
+static uint64_t pages_swapped_out(void)
+{
+	g_autofree char *counts = NULL;
+
+	return g_file_get_contents("/proc/vmstat", &counts, NULL, NULL) ?
+		       strtoull(strstr(counts, "pswpout") + strlen("pswpout"), NULL, 10) :
+		       0;
+}
+
+static void swap_out(struct tinyvm_machine *machine)
+{
+	uint64_t before = pages_swapped_out();
+
+	advise_and_touch(machine, MADV_PAGEOUT);
+	tinyvm_must(pages_swapped_out() > before ? 0 : -1, "nothing was swapped out");
 }
 
 /* Nobody answers this userfaultfd: a fault on the page would never end. */
@@ -63,7 +85,8 @@ RIG_FIXTURE(page)
 
 /* clang-format off */
 FIXTURE_VARIANT_ADD(page, in_a_memslot_that_comes_and_goes) { churn_memslot };
-FIXTURE_VARIANT_ADD(page, ballooned_or_swapped_out) { unmap_and_touch };
+FIXTURE_VARIANT_ADD(page, ballooned) { balloon };
+FIXTURE_VARIANT_ADD(page, swapped_out) { swap_out };
 FIXTURE_VARIANT_ADD(page, left_to_userfaultfd) { leave_to_userfaultfd };
 /* clang-format on */
 

@@ -3,7 +3,7 @@
 # An AMD host under QEMU. It has no PMU. hold_keys.c says why it boots on one CPU.
 
 busybox=$(type -P busybox)
-modules=(virtio_pci 9pnet_virtio 9p kvm_amd)
+modules=(virtio_pci 9pnet_virtio 9p kvm_amd brd)
 
 model=(-M q35 -cpu max)
 # KVM on PREEMPT_RT wants a constant TSC, which QEMU cannot declare but Linux assumes of VMware.
