@@ -264,8 +264,10 @@ static bool used_maps_hold(struct processes *set, struct process *process)
 	for (guint i = 0; i < process->maps->len; i++) {
 		const struct code_map *map = &g_array_index(process->maps, struct code_map, i);
 
-		if (map->used && !map_holds(set, process, map))
+		if (map->used && !map_holds(set, process, map)) {
+			process->checks = 0;
 			return false;
+		}
 	}
 	return true;
 }

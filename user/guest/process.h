@@ -31,7 +31,7 @@ struct process {
 	bool gone;
 	bool has_jit; /* samples have been in anonymous code */
 	uint64_t read_at, checked_at, used_at, searched_in_vain_at;
-	uint64_t changes, checks; /* the guest's count, and ours since that last moved */
+	uint64_t changes, checks; /* the guest's count, and the good checks since it last moved */
 	uint64_t unsure_until; /* the latest of its maps' */
 
 	/* From its /tmp/perf-PID.map. */
