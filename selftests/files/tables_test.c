@@ -6,16 +6,9 @@
 
 #include "files/elfhead.h"
 #include "files/fake_ram.h"
+#include "files/no_files.h"
 #include "symbols/binary.h"
 #include "symbols/cfi_entry.h"
-
-static int open_nothing(struct opener *opener, const struct open_request *request,
-			struct open_reply *reply)
-{
-	return -ERANGE;
-}
-
-static struct opener no_files = { open_nothing };
 
 FIXTURE(program)
 {
@@ -57,7 +50,7 @@ FIXTURE_SETUP(program)
 	self->ram = (struct fake_ram){ .percent = 100 };
 	ASSERT_TRUE(g_file_get_contents(variant->path, (char **)&self->ram.bytes, &self->ram.size,
 					NULL));
-	self->set = binaries_new(&no_files, NULL, true);
+	self->set = binaries_new(no_files(), NULL, true);
 	self->whole = load(self->set, &self->ram, 0);
 	source = source_in_memory(self->ram.bytes, self->ram.size);
 	ASSERT_TRUE(elf_head_read(&self->head, &source));

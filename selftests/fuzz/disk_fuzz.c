@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (int i = 0; i < 8; i++)
 		image_read(&image, image.size / 8 * i, bytes, sizeof(bytes));
 	volume = (struct volume){ &image, .size = image.size };
-	find(&volume, "/a/../b", 0);
+	find(&volume, "/link", 0);
 	find(&volume, "", 67);
 	image_release(&image);
 	return 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ORC and the rows made of it. The input is the addresses, the entries, and two patches. */
 #include "base/scoped.h"
+#include "fuzz/sound_rows.h"
 #include "guest/orc.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -11,7 +12,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (enum orc_format format = ORC_4_14; size >= 4 && format <= ORC_7_1; format++) {
 		g_autoptr(GArray) patches = g_array_new(false, false, sizeof(struct patch));
 		SCOPED(rows) table = { 0x1000, 0x10000 };
-		const struct guestcc_row *rows;
 
 		orc_convert(&orc, format, &table);
 		for (const uint8_t *at = data + size - 4; at < data + size; at += 2)
@@ -22,12 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					    1);
 		rows_patch(&table, patches);
 		rows_find(&table, 0x1000 + data[0]);
-		/* The module takes only rows like these. */
-		rows = (struct guestcc_row *)table.rows->data;
-		for (guint i = 0; i < table.rows->len; i++)
-			if (rows[i].start >= table.len || rows[i].rule > table.rules.last ||
-			    (i && rows[i].start <= rows[i - 1].start))
-				abort();
+		expect_sound_rows(&table);
 	}
 	return 0;
 }

@@ -11,11 +11,13 @@
 bool bpf_add_regions(struct kernel *kernel)
 {
 	struct list_walk walk = LIST_WALK(kernel->known[SYM_BPF_KALLSYMS], PROGRAMS_MAX);
+	int64_t limit = guest_ram_work(kernel->space.ram) + WORK_PER_REFRESH;
 	uint64_t ksym;
 
 	if (!walk.head || !has_field(kernel, BPF_KSYM_LIST))
 		return true;
-	while ((ksym = kernel_list_next(kernel, &walk, BPF_KSYM_LIST))) {
+	while (guest_ram_work(kernel->space.ram) < limit &&
+	       (ksym = kernel_list_next(kernel, &walk, BPF_KSYM_LIST))) {
 		uint64_t start = read_field(kernel, ksym, BPF_KSYM_START);
 		uint64_t len = read_field(kernel, ksym, BPF_KSYM_END) - start;
 		uint64_t name = ksym + offset_of(kernel, BPF_KSYM_NAME);

@@ -8,7 +8,7 @@
 #include "guest/task.h"
 #include "guest/vmlinux.h"
 
-#define STUBS_MAX 1024
+#define STUBS_MAX 256
 
 #define KERNEL_SYMBOL_NAME(id, name) [id] = (name),
 static const char *const known_names[] = { KERNEL_SYMBOLS(KERNEL_SYMBOL_NAME) };

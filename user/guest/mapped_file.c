@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "guest/mapped_file.h"
 
+#define FILES_MAX 20000
+#define PATH_BYTES_MAX (16U << 20)
 #define VDSO_BYTES_MAX (1U << 20)
 
 struct page_reader {
@@ -73,6 +75,17 @@ void mapped_files_release(struct mapped_files *set)
 	g_clear_pointer(&set->by_inode, g_hash_table_unref);
 }
 
+bool mapped_files_are_full(const struct mapped_files *set)
+{
+	return g_hash_table_size(set->by_inode) >= FILES_MAX || set->path_bytes > PATH_BYTES_MAX;
+}
+
+void mapped_files_empty(struct mapped_files *set)
+{
+	g_hash_table_remove_all(set->by_inode);
+	set->path_bytes = 0;
+}
+
 static struct mapped_file describe(struct mapped_files *set, const struct inode_id *id,
 				   const char *path)
 {
@@ -100,6 +113,7 @@ static struct mapped_file *add_file(struct mapped_files *set, const struct mappe
 
 	file->file.build_id = guest_file_build_id(&source);
 	file->binary = binaries_find(set->binaries, &file->file);
+	set->path_bytes += strlen(file->file.path) + strlen(file->file.fs_path ?: "");
 	g_hash_table_insert(set->by_inode, &file->id, file);
 	return file;
 }
@@ -115,7 +129,7 @@ struct mapped_file *mapped_files_find(struct mapped_files *set, uint64_t gva)
 	if (!inode_identify(kernel, read_field(kernel, gva, FILE_INODE), &id))
 		return NULL;
 	known = g_hash_table_lookup(set->by_inode, &id);
-	if (known)
+	if (known || mapped_files_are_full(set))
 		return known;
 	dentry = read_field(kernel, gva, FILE_DENTRY);
 	path = dentry_path(kernel, read_field(kernel, gva, FILE_MNT), dentry);
@@ -136,7 +150,7 @@ struct mapped_file *mapped_files_find_vdso(struct mapped_files *set, uint64_t mm
 	if (guest_faulted(&set->kernel->space) || !id.size || id.size > VDSO_BYTES_MAX)
 		return NULL;
 	known = g_hash_table_lookup(set->by_inode, &id);
-	if (known)
+	if (known || mapped_files_are_full(set))
 		return known;
 	file = describe(set, &id, g_strdup("[vdso]"));
 	file.is_vdso = true;

@@ -18,6 +18,7 @@ struct mapped_files {
 	struct binaries *binaries;
 	uint32_t vm;
 	GHashTable *by_inode;
+	size_t path_bytes;
 	uint32_t version; /* changes whenever a load has changed a binary's names */
 };
 
@@ -30,6 +31,10 @@ struct page_source {
 void mapped_files_init(struct mapped_files *set, struct kernel *kernel, struct binaries *binaries,
 		       uint32_t vm);
 void mapped_files_release(struct mapped_files *set);
+
+/* A full set finds no new file until it is emptied. */
+bool mapped_files_are_full(const struct mapped_files *set);
+void mapped_files_empty(struct mapped_files *set);
 
 /* For the struct file at @gva, or the vDSO of the mm_struct at @mm. NULL if it cannot be read. */
 struct mapped_file *mapped_files_find(struct mapped_files *set, uint64_t gva);

@@ -106,6 +106,7 @@ static size_t read_some(struct guest_space *space, uint64_t gva, void *buffer, s
 	struct unwind_memory *memory = &space->ram->memory;
 	uint64_t gpa;
 
+	space->ram->reads++;
 	if (!guest_translate(space, gva, &gpa))
 		return 0;
 	if (gva % PAGE == 0 && len >= PAGE)

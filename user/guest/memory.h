@@ -12,7 +12,7 @@ struct guest_ram {
 	size_t (*read)(struct guest_ram *ram, uint64_t gpa, void *buffer, size_t len);
 	struct cached_page *cache;
 	uint32_t epoch;
-	uint64_t pages_read;
+	uint64_t pages_read, reads;
 };
 
 void guest_ram_init(struct guest_ram *ram,
@@ -20,6 +20,15 @@ void guest_ram_init(struct guest_ram *ram,
 /* Drops the cache: what is read next is the guest's memory as it is then. */
 void guest_ram_refresh(struct guest_ram *ram);
 void guest_ram_release(struct guest_ram *ram);
+
+/*
+ * What has been spent on reading so far, in pages; 32 reads from the cache take as long as one.
+ * A guest's lists nest, so a limit on each does not bound a walk. A limit on this does.
+ */
+static inline int64_t guest_ram_work(const struct guest_ram *ram)
+{
+	return ram->pages_read + ram->reads / 32;
+}
 
 /* Reads through one set of page tables. */
 struct guest_space {

@@ -6,10 +6,9 @@
 
 #define MODULES_MAX 2048
 #define MODULE_SYMBOLS_MAX 500000
+#define MODULE_SYMBOL_BYTES_MAX (16U << 20)
 #define MODULE_NOTES_MAX 8
 #define MODULE_STATE_UNFORMED 3
-/* No one refresh reads more: what is left waits for the next. */
-#define PAGES_PER_REFRESH 32768
 
 struct module_symbol {
 	uint64_t addr;
@@ -50,13 +49,16 @@ static bool read_symbols(struct kernel *kernel, struct region *region, bool tell
 	g_autofree uint8_t *entries =
 		guest_copy(&kernel->space, read_field(kernel, table, MOD_SYMTAB), count * size);
 	struct cursor c = { entries, entries ? count * size : 0 };
-	uint64_t limit = kernel->space.ram->pages_read + PAGES_PER_REFRESH;
+	int64_t limit = guest_ram_work(kernel->space.ram) + WORK_PER_REFRESH;
 
-	for (uint64_t i = 0; cursor_left(&c) && kernel->space.ram->pages_read < limit; i++) {
+	for (uint64_t i = 0; cursor_left(&c); i++) {
 		struct module_symbol symbol = take_symbol(&c, word);
 		bool inside = symbol.addr - region->rows.start < region->rows.len;
 		char name[512], type = types ? types[i] : symbol.type;
 
+		if (guest_ram_work(kernel->space.ram) > limit ||
+		    symtab_bytes(&region->own_symbols) > MODULE_SYMBOL_BYTES_MAX)
+			return false;
 		if (!inside && !tell_observer)
 			continue;
 		guest_string(&kernel->space, strings + symbol.name, name, sizeof(name));
@@ -67,7 +69,7 @@ static bool read_symbols(struct kernel *kernel, struct region *region, bool tell
 			symtab_add_kallsym(&region->own_symbols, symbol.addr, type, name, NULL);
 	}
 	guest_ram_refresh(kernel->space.ram);
-	return read_field(kernel, region->owner, MODULE_KALLSYMS) == table && !cursor_left(&c) &&
+	return read_field(kernel, region->owner, MODULE_KALLSYMS) == table &&
 	       !guest_faulted(&kernel->space);
 }
 
@@ -114,11 +116,12 @@ static void add_text(struct kernel *kernel, uint64_t module, enum field base, en
 bool modules_add_regions(struct kernel *kernel)
 {
 	struct list_walk walk = LIST_WALK(kernel->known[SYM_MODULES], MODULES_MAX);
-	uint64_t limit = kernel->space.ram->pages_read + PAGES_PER_REFRESH, module;
+	int64_t limit = guest_ram_work(kernel->space.ram) + WORK_PER_REFRESH;
+	uint64_t module;
 
 	if (!walk.head || !has_field(kernel, MODULE_LIST))
 		return true;
-	while (kernel->space.ram->pages_read < limit &&
+	while (guest_ram_work(kernel->space.ram) < limit &&
 	       (module = kernel_list_next(kernel, &walk, MODULE_LIST))) {
 		if (read_field(kernel, module, MODULE_STATE) >= MODULE_STATE_UNFORMED)
 			continue;

@@ -3,8 +3,9 @@
 
 #define SECOND 1000000000ULL
 #define KEEP_NS (5 * SECOND)
-#define FILES_MAX 20000 /* then all is forgotten, and read again as it is needed */
-#define MAPS_MAX 500000 /* mappings and pages read in KEEP_NS; then new processes wait */
+#define WORK_MAX 500000 /* in KEEP_NS; then new processes wait */
+#define HELD_MAX 500000 /* mappings, after a sweep */
+#define VIEWS_MAX 16 /* of one file, in one process */
 
 static guint hash_image(gconstpointer id)
 {
@@ -46,6 +47,7 @@ void processes_init(struct processes *set, struct kernel *kernel, struct binarie
 {
 	*set = (struct processes){
 		.kernel = kernel,
+		.work_left = WORK_MAX,
 		.by_image = g_hash_table_new_full(hash_image, same_image, NULL, process_free),
 		.by_program = g_hash_table_new(hash_program, same_program),
 	};
@@ -66,21 +68,40 @@ static gboolean is_stale(gpointer key, gpointer value, gpointer data)
 	return ((struct process *)value)->used_at + KEEP_NS < set->now;
 }
 
+static size_t maps_held(struct processes *set)
+{
+	GHashTableIter iter;
+	struct process *process;
+	size_t count = 0;
+
+	g_hash_table_iter_init(&iter, set->by_image);
+	while (g_hash_table_iter_next(&iter, NULL, (gpointer *)&process))
+		count += process->maps->len + process->read_only->len;
+	return count;
+}
+
+/* It is read again as it is needed. */
+static void forget_all(struct processes *set)
+{
+	g_hash_table_remove_all(set->by_program);
+	g_hash_table_remove_all(set->by_image);
+	mapped_files_empty(&set->files);
+}
+
 void processes_set_time(struct processes *set, uint64_t now)
 {
 	set->now = now;
 	set->last = NULL;
-	if (g_hash_table_size(set->files.by_inode) > FILES_MAX) {
-		g_hash_table_remove_all(set->by_program);
-		g_hash_table_remove_all(set->by_image);
-		g_hash_table_remove_all(set->files.by_inode);
-	}
+	if (mapped_files_are_full(&set->files))
+		forget_all(set);
 	if (now - set->swept_at < KEEP_NS)
 		return;
 	set->swept_at = now;
-	set->maps_read = 0;
+	set->work_left = WORK_MAX;
 	g_hash_table_foreach_remove(set->by_program, is_stale, set);
 	g_hash_table_foreach_remove(set->by_image, is_stale, set);
+	if (maps_held(set) > HELD_MAX)
+		forget_all(set);
 }
 
 static struct code_map *map_at(GArray *maps, uint64_t addr)
@@ -200,22 +221,28 @@ static void read_maps(struct processes *set, struct process *process)
 {
 	g_autoptr(GArray) vmas = g_array_new(false, false, sizeof(struct vma));
 	g_autoptr(GArray) maps = g_array_new(false, false, sizeof(struct code_map));
-	uint64_t pages_before = set->kernel->space.ram->pages_read;
+	const struct guest_ram *ram = set->kernel->space.ram;
+	int64_t limit = guest_ram_work(ram) + set->work_left;
 	bool whole;
 
-	if (set->maps_read > MAPS_MAX || !process_is_alive(set, process))
+	if (!process_is_alive(set, process))
 		return;
 	whole = vmas_read(set->kernel, process->id.mm, vmas);
-	set->maps_read += vmas->len + set->kernel->space.ram->pages_read - pages_before;
-	g_array_set_size(process->read_only, 0);
+	g_array_unref(process->read_only);
+	process->read_only = g_array_new(false, false, sizeof(struct vma));
 	for (guint i = 0; i < vmas->len; i++) {
 		const struct vma *vma = &g_array_index(vmas, struct vma, i);
 
+		if (guest_ram_work(ram) > limit) {
+			whole = false;
+			break;
+		}
 		if (vma->flags & VMA_EXEC)
 			add_map(set, process->id.mm, vma, maps);
 		if (vma->file && !(vma->flags & (VMA_WRITE | VMA_ACCOUNT)))
 			g_array_append_val(process->read_only, *vma);
 	}
+	set->work_left = limit - guest_ram_work(ram) - vmas->len;
 	guest_forget(&set->kernel->space, process->id.mm + offset_of(set->kernel, MM_USERS));
 	if (!process_is_alive(set, process))
 		return;
@@ -239,6 +266,25 @@ static bool map_holds(struct processes *set, const struct process *process,
 	return vma_read(set->kernel, process->id.mm, map->vma.gva, &now) &&
 	       now.start == map->vma.start && now.file == map->vma.file &&
 	       read_field(set->kernel, now.file, FILE_INODE) == map->file->id.gva;
+}
+
+/* When there is no work left to read them again, those that would give wrong names still go. */
+static void renew_maps(struct processes *set, struct process *process)
+{
+	struct code_map *maps = (struct code_map *)process->maps->data;
+	guint kept = 0;
+
+	if (set->work_left > 0) {
+		read_maps(set, process);
+		return;
+	}
+	for (guint i = 0; i < process->maps->len; i++)
+		if (!maps[i].used || map_holds(set, process, &maps[i]))
+			maps[kept++] = maps[i];
+	if (kept < process->maps->len)
+		process->version = ++set->versions;
+	g_array_set_size(process->maps, kept);
+	process->whole = false;
 }
 
 /*
@@ -288,7 +334,9 @@ struct code_map *process_find_map(struct processes *set, struct process *process
 
 	if (map ? !map->used && !map_holds(set, process, map) :
 		  may_have_missed_a_map(set, process)) {
-		read_maps(set, process);
+		if (map)
+			map->used = true;
+		renew_maps(set, process);
 		map = map_at(process->maps, addr);
 		if (!map)
 			process->searched_in_vain_at = set->now;
@@ -332,7 +380,7 @@ struct process *processes_find(struct processes *set, const struct guest_task *t
 	changed = process->code_pages != task->code_pages;
 	if (!process->gone && (changed || process->checked_at != set->now)) {
 		if (changed || !process->whole || !used_maps_hold(set, process))
-			read_maps(set, process);
+			renew_maps(set, process);
 		process->checked_at = set->now;
 		if (process->version && !process->gone)
 			g_hash_table_replace(set->by_program, &process->id, process);
@@ -356,6 +404,8 @@ struct mapped_pages {
 	struct page_source source;
 	struct processes *set;
 	struct process *process;
+	const struct vma *views[VIEWS_MAX]; /* where the file is mapped */
+	unsigned int view_count;
 };
 
 static bool read_mapped_page(struct page_source *source, const struct inode_id *id, uint64_t offset,
@@ -367,8 +417,8 @@ static bool read_mapped_page(struct page_source *source, const struct inode_id *
 	struct guest_space space;
 
 	process_space(pages->set, process, &space);
-	for (guint i = 0; !process->gone && i < process->read_only->len; i++) {
-		const struct vma *vma = &g_array_index(process->read_only, struct vma, i);
+	for (unsigned int i = 0; !process->gone && i < pages->view_count; i++) {
+		const struct vma *vma = pages->views[i];
 		uint64_t within = offset - (vma->page_offset << kernel->page_shift);
 
 		if (within >= vma->end - vma->start ||
@@ -381,11 +431,22 @@ static bool read_mapped_page(struct page_source *source, const struct inode_id *
 	return false;
 }
 
-struct binary *process_binary(struct processes *set, struct process *process, struct code_map *map)
+static void load_file(struct processes *set, struct process *process, const struct code_map *map)
 {
 	struct mapped_pages pages = { { read_mapped_page }, set, process };
 
+	for (guint i = 0; i < process->read_only->len && pages.view_count < VIEWS_MAX; i++) {
+		const struct vma *vma = &g_array_index(process->read_only, struct vma, i);
+
+		if (vma->file == map->vma.file)
+			pages.views[pages.view_count++] = vma;
+	}
+	mapped_file_load(&set->files, map->file, &pages.source);
+}
+
+struct binary *process_binary(struct processes *set, struct process *process, struct code_map *map)
+{
 	if (map->file && binary_is_wanting(map->file->binary))
-		mapped_file_load(&set->files, map->file, &pages.source);
+		load_file(set, process, map);
 	return map->file ? map->file->binary : NULL;
 }

@@ -48,7 +48,7 @@ struct processes {
 	struct process *last;
 	uint32_t versions;
 	uint64_t swept_at;
-	size_t maps_read; /* since then, and pages read for them */
+	int64_t work_left; /* until the next sweep, as guest_ram_work() counts; a mapping is 1 more */
 	uint64_t now; /* when the memory now being read was first looked at */
 };
 

@@ -20,6 +20,9 @@ void region_free(struct region *region);
 
 /* For modules.c and bpf.c, which list what they find. */
 
+/* For one list, as guest_ram_work() counts. What is left waits for the next refresh. */
+#define WORK_PER_REFRESH 32768
+
 /* A region for code that none covers yet; else NULL, as also past the limits. */
 struct region *regions_prepare(struct kernel *kernel, uint64_t start, uint64_t len, uint64_t owner);
 /* Adds a prepared region if its canaries still hold, or else frees it. */

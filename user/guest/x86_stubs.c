@@ -120,16 +120,28 @@ static void patch_save_regs(const struct region *region, const struct symbol *st
 	}
 }
 
+static bool saves_regs(const struct kernel *kernel, uint64_t addr)
+{
+	for (guint i = 0; i < kernel->stubs->len; i++) {
+		const struct stub *stub = &g_array_index(kernel->stubs, struct stub, i);
+
+		if (stub->addr == addr)
+			return kind_of(stub->name) == STUB_SAVE_REGS;
+	}
+	return false;
+}
+
 /* After "call error_entry" the registers are on the stack, though ORC learns of it only later. */
-static void patch_callers(struct kernel *kernel, const struct symbol *stub, GArray *patches)
+static void patch_callers(struct kernel *kernel, GArray *patches)
 {
 	size_t size;
 	g_autofree uint8_t *code = x86_copy_entry_text(kernel, &size);
 	uint64_t start = kernel->known[SYM_ENTRY_TEXT_START];
 
 	for (size_t i = 0; code && i + 8 <= size; i++)
-		if (code[i] == X86_CALL && x86_branch_target(code + i, start + i) == stub->start &&
-		    !memcmp(code + i + 5, "\x48\x89\xc4", 3)) /* mov %rax, %rsp */
+		if (code[i] == X86_CALL &&
+		    !memcmp(code + i + 5, "\x48\x89\xc4", 3) && /* mov %rax, %rsp */
+		    saves_regs(kernel, x86_branch_target(code + i, start + i)))
 			add_patch(patches, start + i + 4, start + i + 8, x86_regs_rule(8));
 }
 
@@ -166,9 +178,10 @@ void x86_patch_stubs(struct kernel *kernel, const struct region *region, GArray 
 			patch_switch(kernel, &symbol, patches);
 		else if (kind == STUB_SAFE_RET) /* starts by dropping its own return address */
 			add_patch(patches, stub->addr, stub->addr + 1, x86_call_rule(16));
-		if (kind == STUB_SAVE_REGS && kernel->has_tables) {
+		else if (kind == STUB_SAVE_REGS && kernel->has_tables)
 			patch_save_regs(region, &symbol, patches);
-			patch_callers(kernel, &symbol, patches);
-		}
 	}
+	if (kernel->has_tables &&
+	    kernel->known[SYM_ENTRY_TEXT_START] - region->rows.start < region->rows.len)
+		patch_callers(kernel, patches);
 }
