@@ -22,7 +22,7 @@ static inline void toy_init(struct kernel *kernel, const struct guest_arch *arch
 		.stubs = g_array_new(false, false, sizeof(struct stub)),
 		.regions = g_ptr_array_new(),
 	};
-	guest_space_init(&kernel->space, ram, &(struct guestcc_paging){}, arch->word);
+	guest_space_init(&kernel->space, ram, &(struct guestcc_paging){ 0 }, arch->word);
 	for (uint32_t i = 0, offset = 0; i < FIELD_COUNT; i++, offset += 8) {
 		if (i && strcmp(owners[i], owners[i - 1]) != 0)
 			offset = 0;

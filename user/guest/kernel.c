@@ -9,6 +9,7 @@
 #include "guest/vmlinux.h"
 
 #define STUBS_MAX 256
+#define SYMBOL_BYTES_MAX (64U << 20) /* a name can be hundreds of times as long as its tokens */
 
 #define KERNEL_SYMBOL_NAME(id, name) [id] = (name),
 static const char *const known_names[] = { KERNEL_SYMBOLS(KERNEL_SYMBOL_NAME) };
@@ -42,7 +43,7 @@ static void add_symbol(void *ctx, uint64_t addr, char type, const char *name, co
 		kernel->observer->add(kernel->observer->ctx, addr, type, name, NULL);
 	note_known(intake, addr, name);
 	/* Data lies outside the regions, where nothing is looked up. */
-	if (!is_code)
+	if (!is_code || symtab_bytes(&kernel->symbols) > SYMBOL_BYTES_MAX)
 		return;
 	symtab_add_kallsym(&kernel->symbols, addr, type, name, NULL);
 	if (kernel->arch->is_stub(name) && kernel->stubs->len < STUBS_MAX) {
@@ -68,6 +69,9 @@ static int learn_symbols(struct kernel *kernel, uint64_t anchor, struct elf_file
 		intake.lengths[(uint8_t) * *name] |= 1U << strlen(*name) % 32;
 	if (!vmlinux || !vmlinux_read_symbols(kernel, vmlinux, &wanted, &sink))
 		ret = guest_kallsyms_read(&kernel->space, &wanted, &sink, kernel->canaries, err);
+	if (symtab_bytes(&kernel->symbols) > SYMBOL_BYTES_MAX)
+		return fail(err, EBADMSG, "its kernel's symbols take more than %u MiB",
+			    SYMBOL_BYTES_MAX >> 20);
 	symtab_finish(&kernel->symbols);
 	if (ret)
 		return ret;
