@@ -17,7 +17,8 @@ arm64_TESTS := selftests/kmod/in-host@arm64-6.12+vhe@1@modes_arm64@stacks@pmu \
 	selftests/guests/stock@arm64-6.1+nvhe@1@arm64-6.1@plain@$(ARM64_SCENES)
 
 LONG_NEEDS += arm64-6.1 arm64-6.12 arm64-6.12-16k
-LONG_TESTS += $(foreach host,6.1+vhe 6.1+nvhe 6.12+vhe 6.12+nvhe 6.12-16k+vhe, \
+LONG_TESTS += $(foreach host,$(foreach machine,vhe nvhe forced-nvhe,6.1+$(machine) 6.12+$(machine)) \
+		6.12-16k+vhe, \
 		selftests/kmod/in-host@arm64-$(host)@1@modes_arm64@stacks@pmu@time) \
 	selftests/guests/stock@arm64-6.12+vhe@1@arm64-6.12@plain@$(ARM64_SCENES)@arm64_perf \
 	selftests/guests/stock@arm64-6.12+nvhe@1@arm64-6.12@pti@$(ARM64_SCENES) \
