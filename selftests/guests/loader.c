@@ -4,6 +4,7 @@
  *
  *   loader libraries   two take turns at one address, a second each, under callers of their own
  *   loader jit         code that it has made itself, and named in /tmp/perf-PID.map
+ *   loader liar        code whose unwind table takes a secret for its return address
  */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -57,6 +58,11 @@ FRAME void use_jit(void)
 	__asm__ volatile("");
 }
 
+__attribute__((optimize("omit-frame-pointer"))) FRAME void lie(void)
+{
+	__asm__ volatile("push $0x5ec2e7\n1: jmp 1b");
+}
+
 int main(int argc, char **argv)
 {
 	if (argc > 1 && !strcmp(argv[1], "jit")) {
@@ -65,6 +71,8 @@ int main(int argc, char **argv)
 			;
 		use_jit();
 	}
+	if (argc > 1 && !strcmp(argv[1], "liar"))
+		lie();
 	for (;;) {
 		use_alpha();
 		use_omega();

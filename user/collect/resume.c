@@ -160,6 +160,19 @@ static void resume_kernel(struct collected_vm *vm, const struct guestcc_copy *co
 		stack->end = GUESTCC_END_COPY; /* it was of the kernel's stack */
 }
 
+/* Tables can be wrong, as glibc 2.36's is for arm64's lazy binding, and lead to any stack word. */
+static void cut_false_caller(struct walk *walk)
+{
+	struct guest_stack *stack = walk->stack;
+	uint32_t last = stack->len - 1;
+	bool is_exact = stack->chain[last - 1] >= GUESTCC_MARK_MIN; /* interrupted by a signal */
+
+	if (last <= stack->resumed_at || enter_map(walk, stack->chain[last] - !is_exact))
+		return;
+	stack->len = last - is_exact;
+	stack->end = GUESTCC_END_BAD_FRAME;
+}
+
 /* A stack that has reached its root shows how much of the next needs copying. */
 static void resume_user(struct collected_vm *vm, const struct guestcc_copy *copy,
 			struct guest_stack *stack)
@@ -174,6 +187,7 @@ static void resume_user(struct collected_vm *vm, const struct guestcc_copy *copy
 	walk.unwind.is_code = is_user_code;
 	walk.unwind.user_fp = true;
 	walk_on(&walk);
+	cut_false_caller(&walk);
 	stack->walked_blind = false;
 	if (stack->task_key && stack->end == GUESTCC_END_ROOT)
 		session_set_hint(vm->session, stack->task_key,

@@ -84,13 +84,18 @@ def changes__libraries_that_take_turns_at_one_address_are_never_confused():
     inside = [s for s in planned("changes") if s.comm == "loader" and s.names()[0].endswith("_plugin")]
     expect_share("right", inside, lambda s: f"use_{s.names()[0][:5]}" in s.names(), 1)
     assert len({s.frames[0].addr >> 12 for s in inside}) == 1 and len({s.names()[0] for s in inside}) == 2
-    expect_share("named", (s for s in planned("changes") if s.comm == "loader" and s.mode == "g"),
+    expect_share("named", (s for s in planned("changes") if s.comm == "loader" and s.mode == "g" and s.names()[0] != "lie"),
                  lambda s: s.end == "root", 0.6)
 
 
 def changes__jit_code_is_named_by_its_perf_map_and_unwound_by_frame_pointer():
     expect_share("jit", (s for s in planned("changes") if s.names()[:1] == ["JS:*hot loop"]),
                  lambda s: s.names()[1:3] == ["use_jit", "main"] and s.end == "root", 0.99, 50)
+
+
+def changes__a_wrong_unwind_table_puts_no_word_of_the_stack_in_the_recording():
+    expect_share("cut", (s for s in planned("changes") if s.names()[:1] == ["lie"]),
+                 lambda s: len(s.frames) == 1 and s.end == "bad-frame", 1, 50)
 
 
 def short_lived__most_processes_are_named():

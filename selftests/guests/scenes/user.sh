@@ -48,6 +48,10 @@ scene_changes() {
 	await omega_plugin
 	sleep 3
 	rest
+	work '/opt/loader liar'
+	await '\<lie\>'
+	sleep 1
+	rest
 	work '/opt/loader jit'
 	await 'hot loop'
 	stop_after 1
