@@ -33,7 +33,7 @@ ARM64_GUEST := $(O)/guest
 ARM64_PROGRAMS := $(addprefix $(ARM64_GUEST)/bin/, kwork chain-alpha plain-alpha signals aarch32-gcc \
 	aarch32-apcs aarch32-clang aarch32-thumb)
 AARCH32 = @mkdir -p $(@D); $(1) -O2 -Wall $(if $(WERROR),-Werror) -fno-omit-frame-pointer -nostdlib \
-	-static -fno-pie -Wl,--build-id -o $@ $<
+	-static -fno-pie -Wl,--build-id,-z,max-page-size=65536 -o $@ $<
 AARCH32_CLANG := clang --target=armv7a-linux-gnueabihf -fuse-ld=lld
 
 $(ARM64_GUEST)/bin/signals: selftests/arm64/signals.c

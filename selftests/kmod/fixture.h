@@ -11,10 +11,12 @@
 #define SLOW 180 /* seconds: the harness's own limit is for real machines */
 
 /* Most of its @tally's samples are right, and there are enough of them for that to mean much. */
-#define EXPECT_MOSTLY_RIGHT(tally)                                                      \
-	do {                                                                            \
-		EXPECT_GE((tally).samples, 50);                                         \
-		EXPECT_GE((tally).right * 100, ((tally).samples - (tally).early) * 99); \
+#define EXPECT_MOSTLY_RIGHT(tally)                                                    \
+	do {                                                                          \
+		EXPECT_GE((tally).samples, 50);                                       \
+		EXPECT_LE((tally).unloaded * 100, (tally).samples * 3);               \
+		EXPECT_GE((tally).right * 100,                                        \
+			  ((tally).samples - (tally).early - (tally).unloaded) * 99); \
 	} while (0)
 
 /* To within 2% of the clocks of the VMM's own threads. */

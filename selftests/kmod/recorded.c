@@ -121,6 +121,11 @@ static int compare_sample(struct sink *sink, const struct sample *sample, struct
 			c->tally->early++;
 			continue;
 		}
+		if (sample->activity == ACTIVITY_EXIT && sample->end == GUESTCC_END_NO_STATE &&
+		    !g_strcmp0(getenv("MACHINE"), "vmx")) {
+			c->tally->unloaded++;
+			continue;
+		}
 		if (sample->host_tid != vm->shared->tids[sample->vcpu] ||
 		    !stack_is_right(c, vm, sample))
 			continue;

@@ -25,6 +25,7 @@ void recorder_release(struct recorder *recorder);
 struct tally {
 	uint64_t samples, lost[LOSS_COUNT];
 	uint64_t early; /* taken before the guest had reached its last function */
+	uint64_t unloaded; /* in the host, between two vCPUs, with the other's VMCS still current */
 	uint64_t activities[ACTIVITY_COUNT];
 	/* Samples whose guest frames are exactly those of their VM and vCPU, in the right mode. */
 	uint64_t right;

@@ -59,8 +59,14 @@ def arm64_programs__go_through_the_vdso_a_signal_and_signed_return_addresses():
 
 
 def aarch32__each_compilers_frames_give_the_known_chain():
+    def is_right(sample):
+        """The trampoline has borrowed the frame pointer, and leaves only the address to go by."""
+        names = " ".join(f.name for f in sample.frames if not f.kernel)
+        if sample.names()[0] == "entry_trampoline" and sample.end == "no-rule":
+            return names in ("leaf", "call_kernel", "middle", "outer", "_start")
+        return re.fullmatch("((leaf |call_kernel )?middle )?(outer )?_start", names)
+
     for layout in "gcc", "apcs", "clang", "thumb":
         own = [s for s in planned("aarch32") if s.comm == "aarch32-" + layout and not s.frames[-1].kernel and not is_switching(s)]
-        expect_share(layout, own, lambda s: re.fullmatch("((leaf |call_kernel )?middle )?(outer )?_start", " ".join(
-            f.name for f in s.frames if not f.kernel)), 0.99)
+        expect_share(layout, own, is_right, 0.99)
         assert layout == "thumb" or any("el0t_32_sync call_kernel middle" in " ".join(s.names()) for s in own)
