@@ -62,18 +62,20 @@ void processes_set_time(struct processes *set, uint64_t now);
 /* The process that @task was in, read from the guest if need be; NULL if it is too late. */
 struct process *processes_find(struct processes *set, const struct guest_task *task);
 
-/* The mapping that held @addr at @time, or NULL. */
-struct code_map *process_find_map(struct processes *set, struct process *process, uint64_t addr,
-				  uint64_t time);
-
-/* The binary behind @map, loaded if that is due; NULL for anonymous code. */
-struct binary *process_binary(struct processes *set, struct process *process, struct code_map *map);
-
 /* Whether the process still has this image. */
 bool process_is_alive(struct processes *set, struct process *process);
 
 /* Reads through the process's own page tables. Nothing says that it is still there. */
 void process_space(struct processes *set, const struct process *process, struct guest_space *space);
+
+/* process_maps.c: reads its mappings again if they have @changed, or are found to have. */
+void process_check_maps(struct processes *set, struct process *process, bool changed);
+/* The mapping that held @addr at @time, or NULL. */
+struct code_map *process_find_map(struct processes *set, struct process *process, uint64_t addr,
+				  uint64_t time);
+
+/* process_files.c: the binary behind @map, loaded if that is due; NULL for anonymous code. */
+struct binary *process_binary(struct processes *set, struct process *process, struct code_map *map);
 
 /* jit.c: reads its /tmp/perf-PID.map if that has changed, which gives it a new version. */
 void process_refresh_jit(struct processes *set, struct process *process);
