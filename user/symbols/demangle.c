@@ -19,6 +19,8 @@ static void output_append(const char *text, size_t len, void *ctx)
 {
 	struct output *out = ctx;
 
+	if (!len) /* and then @text may be NULL */
+		return;
 	if (len >= DEMANGLED_MAX - out->len)
 		longjmp(out->full, 1);
 	memcpy(out->buf + out->len, text, len);
